@@ -1,0 +1,1 @@
+//! lakegate.toml as checked types.

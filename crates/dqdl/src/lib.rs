@@ -1,0 +1,1 @@
+//! A parser for DQDL, the rule language of AWS Glue Data Quality.

@@ -1,0 +1,1 @@
+//! Rules and expectations, evaluated on Arrow batches.

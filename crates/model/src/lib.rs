@@ -1,0 +1,19 @@
+//! The stored formats and the vocabulary that every other crate shares. Nothing here does I/O.
+
+mod column_type;
+mod diagnostic;
+mod location;
+mod policy;
+mod read_options;
+mod result;
+mod schema;
+pub mod stored;
+pub mod text;
+
+pub use column_type::ColumnType;
+pub use diagnostic::{Diagnostic, Diagnostics, Severity, SourceText};
+pub use location::{Location, is_hidden};
+pub use policy::{Action, Expectation, OnNewColumn, RowPolicy};
+pub use read_options::{Format, Limits, ReadOptions};
+pub use result::{Dimension, Hold, HoldCause, Outcome, Rows, RuleResult, RunResult, State};
+pub use schema::{Column, DeclaredColumn, Schema, catalog_name, catalog_names, find_column};

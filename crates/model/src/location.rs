@@ -1,0 +1,177 @@
+//! Where an object or a folder of objects lies.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+/// A local path or an S3 URI.
+///
+/// A local path is absolute and free of `.` and `..`, so that comparing two of them means something.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Location {
+    /// A file or folder on this machine.
+    Local(PathBuf),
+    /// An object or prefix in a bucket.
+    S3 {
+        /// The bucket's name.
+        bucket: String,
+        /// The key, taken literally. Empty for the bucket itself.
+        key: String,
+    },
+}
+
+impl Location {
+    /// Reads an `s3://` URI, an absolute path, or a path relative to the folder `self`.
+    ///
+    /// The error is a message for the user.
+    pub fn resolve(&self, text: &str) -> Result<Self, String> {
+        if let Some(rest) = text.strip_prefix("s3://") {
+            let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+            if bucket.is_empty() {
+                return Err(format!("`{text}` names no bucket; write `s3://BUCKET/PREFIX`"));
+            }
+            return Ok(Self::S3 { bucket: bucket.to_owned(), key: key.to_owned() });
+        }
+        if let Some((scheme, _)) = text.split_once("://")
+            && scheme.chars().all(|c| c.is_ascii_alphanumeric())
+        {
+            return Err(format!("`{scheme}://` is not supported; use a path or an `s3://` URI"));
+        }
+        match self {
+            Self::Local(folder) => Ok(Self::Local(without_dots(&folder.join(text)))),
+            Self::S3 { .. } if Path::new(text).is_absolute() => {
+                Ok(Self::Local(without_dots(Path::new(text))))
+            }
+            Self::S3 { .. } => Ok(text.split('/').fold(self.clone(), |at, part| match part {
+                "" | "." => at,
+                ".." => at.parent(),
+                name => at.join(name),
+            })),
+        }
+    }
+
+    /// The location of `key`, whose parts are separated by `/`, below this folder.
+    #[must_use]
+    pub fn join(&self, key: &str) -> Self {
+        match self {
+            Self::Local(folder) => Self::Local(folder.join(key.trim_start_matches('/'))),
+            Self::S3 { bucket, key: prefix } => {
+                Self::S3 { bucket: bucket.clone(), key: as_prefix(prefix) + key }
+            }
+        }
+    }
+
+    /// The folder that holds this location. A root is its own parent.
+    #[must_use]
+    pub fn parent(&self) -> Self {
+        match self {
+            Self::Local(path) => Self::Local(path.parent().unwrap_or(path).to_owned()),
+            Self::S3 { bucket, key } => {
+                let parent = key.trim_end_matches('/').rsplit_once('/').map_or("", |(parent, _)| parent);
+                Self::S3 { bucket: bucket.clone(), key: parent.to_owned() }
+            }
+        }
+    }
+
+    /// The last part of the path.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Local(path) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            Self::S3 { key, .. } => key.trim_end_matches('/').rsplit('/').next().unwrap_or("").to_owned(),
+        }
+    }
+
+    /// The key of `other` below this folder; empty if they are the same place.
+    pub fn key_of(&self, other: &Self) -> Option<String> {
+        match (self, other) {
+            (Self::Local(folder), Self::Local(path)) => {
+                let parts: Vec<_> =
+                    path.strip_prefix(folder).ok()?.iter().map(|p| p.to_string_lossy()).collect();
+                Some(parts.join("/"))
+            }
+            (Self::S3 { bucket, key: folder }, Self::S3 { bucket: other, key }) if bucket == other => {
+                let prefix = as_prefix(folder);
+                if as_prefix(key) == prefix {
+                    return Some(String::new());
+                }
+                key.strip_prefix(&prefix).map(str::to_owned)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether `other` is this folder or lies below it.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.key_of(other).is_some()
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Local(path) => path.display().fmt(f),
+            Self::S3 { bucket, key } => write!(f, "s3://{bucket}/{key}"),
+        }
+    }
+}
+
+/// Whether `key` is a folder marker, or has a part that begins with `_` or `.`. Such objects are not data.
+pub fn is_hidden(key: &str) -> bool {
+    key.is_empty()
+        || key.ends_with('/')
+        || key.ends_with("_$folder$")
+        || key.split('/').any(|name| name.starts_with(['_', '.']))
+}
+
+fn as_prefix(key: &str) -> String {
+    if key.is_empty() || key.ends_with('/') { key.to_owned() } else { format!("{key}/") }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(clean.pop()),
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(text: &str) -> Location {
+        Location::Local("/home/lake".into()).resolve(text).unwrap()
+    }
+
+    #[test]
+    fn relative_paths_resolve_in_folders_and_buckets() {
+        assert_eq!(at("../a/./b/").to_string(), "/home/a/b");
+        assert_eq!(at("s3://b/config/").resolve("../rules/a.dqdl").unwrap(), at("s3://b/rules/a.dqdl"));
+        assert_eq!(at("s3://b").join("a/b").to_string(), "s3://b/a/b");
+    }
+
+    #[test]
+    fn a_folder_contains_by_whole_names() {
+        assert_eq!(at("s3://b/in").key_of(&at("s3://b/in/x//y")).as_deref(), Some("x//y"));
+        assert!(at("s3://b/in/").contains(&at("s3://b/in")));
+        assert!(!at("s3://b/in").contains(&at("s3://b/inbox/x")));
+        assert!(!at("in").contains(&at("inbox/x")));
+    }
+
+    #[test]
+    fn markers_and_work_files_are_hidden() {
+        for key in ["_SUCCESS", "a/.b.crc", "_temporary/0/a.csv", "day=1/", "day=1_$folder$"] {
+            assert!(is_hidden(key), "{key}");
+        }
+        assert!(!is_hidden("day=1/a_b.csv"));
+    }
+
+    #[test]
+    fn other_schemes_and_empty_buckets_are_refused() {
+        assert!(at(".").resolve("gs://b/k").unwrap_err().contains("`gs://`"));
+        assert!(at(".").resolve("s3:///k").unwrap_err().contains("no bucket"));
+    }
+}

@@ -1,0 +1,72 @@
+//! How a file is to be read.
+
+use serde::{Deserialize, Serialize};
+
+/// A file format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    /// Delimited text.
+    Csv,
+    /// JSON objects: one a line, in an array, or one after another.
+    Json,
+    /// Apache Parquet.
+    Parquet,
+}
+
+impl Format {
+    /// Every format under the names that `format` accepts.
+    pub const NAMES: &[(&str, Self)] = &[
+        ("csv", Self::Csv),
+        ("json", Self::Json),
+        ("jsonl", Self::Json),
+        ("ndjson", Self::Json),
+        ("parquet", Self::Parquet),
+    ];
+}
+
+/// The `read` table of a dataset, or the flags of the same names. What is `None` is detected.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ReadOptions {
+    /// The file format.
+    pub format: Option<Format>,
+    /// The ASCII character between fields.
+    pub delimiter: Option<u8>,
+    /// The ASCII character around fields. `Some(None)`, written `""`, means that nothing is quoted.
+    pub quote: Option<Option<u8>>,
+    /// Whether the first row names the columns.
+    pub header: Option<bool>,
+    /// Lines to pass over before the header.
+    pub skip_rows: Option<usize>,
+    /// A WHATWG encoding label, such as `utf-16le` or `windows-1252`.
+    pub encoding: Option<String>,
+    /// The decimal mark: `.` or `,`.
+    pub decimal: Option<u8>,
+    /// A pattern such as `dd/MM/yyyy`.
+    pub date_format: Option<String>,
+    /// The dotted path to the array of records in a JSON document.
+    pub records_path: Option<String>,
+    /// Text that means null in every column.
+    pub nulls: Vec<String>,
+    /// Bounds on what one object may cost.
+    pub limits: Limits,
+}
+
+/// Bounds that keep one odd object from taking all the time or memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// A longer record is quarantined.
+    pub record_bytes: usize,
+    /// A record that is nested deeper is quarantined.
+    pub depth: usize,
+    /// An object with more columns, nested ones included, is held.
+    pub columns: usize,
+    /// An object whose records fall into more partitions is held.
+    pub partitions: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { record_bytes: 16 << 20, depth: 64, columns: 10_000, partitions: 1_000 }
+    }
+}

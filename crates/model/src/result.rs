@@ -1,0 +1,211 @@
+//! The result of a run or a check: what `--json` prints and what a run stores.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::Action;
+
+/// The verdict on one object, or on the data of one check.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunResult {
+    /// The format version.
+    pub version: u32,
+    /// The same for every attempt at one content under one key of one dataset.
+    pub run_id: String,
+    /// The dataset; a check may have none.
+    pub dataset: Option<String>,
+    /// The path or URI of the object.
+    pub source: String,
+    /// The verdict on the data.
+    pub state: State,
+    /// Whether the good records reached curated, or in a check would have.
+    pub loaded: bool,
+    /// The share of the rules and expectations that passed, without those that only warn. None without any.
+    pub score: Option<f64>,
+    /// Where the records went.
+    pub rows: Rows,
+    /// The DQDL rules in order, then the expectations.
+    pub rules: Vec<RuleResult>,
+    /// The metrics of the ruleset's analyzers.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub analyzers: BTreeMap<String, f64>,
+    /// What the owner should know. These may quote record values, so they stay out of events and alerts.
+    pub notices: Vec<String>,
+    /// The curated and quarantine files.
+    pub outputs: Vec<String>,
+    /// Why nothing was loaded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+    /// The ruleset failed under `on_ruleset_failure = "fail_after_load"`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub failed_after_load: bool,
+    /// `alert_above` or `hold_above` was exceeded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub over_budget: bool,
+    /// Who hears of failures.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// When the object landed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landed_at: Option<DateTime<Utc>>,
+    /// The clock of the run, which is `now()` in its rules.
+    pub started_at: DateTime<Utc>,
+    /// The time from opening the object to the verdict.
+    pub duration_ms: u64,
+}
+
+impl RunResult {
+    /// Whether whatever started the run should stop: exit status 1 for `run`.
+    pub fn stops_pipeline(&self) -> bool {
+        self.hold.is_some() || self.failed_after_load
+    }
+}
+
+/// The verdict on the data, in Glue's words.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum State {
+    /// Nothing is wrong, warnings aside.
+    Succeeded,
+    /// The object is held, a budget is exceeded, a record is malformed, or a rule did not pass.
+    Failed,
+}
+
+/// Records by fate. `read = curated + quarantined + dropped + held`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rows {
+    /// All records of the object.
+    pub read: u64,
+    /// Loaded.
+    pub curated: u64,
+    /// Put aside with their reasons.
+    pub quarantined: u64,
+    /// Left out.
+    pub dropped: u64,
+    /// Waiting in landing, because the object is held.
+    pub held: u64,
+    /// The part of `quarantined` that could not be parsed or typed.
+    pub malformed: u64,
+}
+
+impl std::ops::AddAssign for Rows {
+    fn add_assign(&mut self, other: Self) {
+        self.read += other.read;
+        self.curated += other.curated;
+        self.quarantined += other.quarantined;
+        self.dropped += other.dropped;
+        self.held += other.held;
+        self.malformed += other.malformed;
+    }
+}
+
+/// Why an object was not loaded.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    /// The kind of cause, for programs.
+    pub cause: HoldCause,
+    /// The cause and the way out, for people. Free of record values.
+    pub reason: String,
+}
+
+/// The kinds of cause for holding an object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HoldCause {
+    /// The object cannot be read to its end, or is past a limit.
+    Unreadable,
+    /// A rule that decides the fate of records could not be evaluated.
+    CannotJudge,
+    /// An expectation with `on_violation = "fail"` was violated.
+    Expectation,
+    /// The ruleset failed under `on_ruleset_failure = "fail"`.
+    Ruleset,
+    /// `hold_above` was exceeded.
+    Budget,
+    /// The object has a new column under `on_new_column = "hold"`.
+    NewColumn,
+    /// Its key was loaded before with other content, under `on_overwrite = "hold"`.
+    Overwrite,
+    /// Its records cannot be put into partitions.
+    Partitioning,
+}
+
+/// The result of one rule or expectation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RuleResult {
+    /// `Rule_1`, `Rule_2` and so on, or the expectation's name.
+    pub name: String,
+    /// The rule in its normal form, or the expectation's SQL.
+    pub rule: String,
+    /// What a DQDL rule is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dimension: Option<Dimension>,
+    /// An expectation's action. DQDL rules have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<Action>,
+    /// The verdict.
+    pub outcome: Outcome,
+    /// Records that failed it. A rule with a threshold may pass although some did.
+    pub failed_rows: u64,
+    /// What was measured, under Glue's names. Always finite.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, f64>,
+    /// Why it did not pass. Free of record values.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// The rule's labels, with the ruleset's defaults.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+}
+
+impl RuleResult {
+    /// Whether this is an expectation that only warns, and so has no part in the state or the score.
+    pub fn only_warns(&self) -> bool {
+        self.action == Some(Action::Warn)
+    }
+}
+
+/// The verdict of one rule.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Outcome {
+    /// The data meets the rule.
+    Pass,
+    /// It does not.
+    Fail,
+    /// The rule could not be evaluated.
+    Error,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pass => "PASS",
+            Self::Fail => "FAIL",
+            Self::Error => "ERROR",
+        })
+    }
+}
+
+/// The aspect of quality that a rule is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dimension {
+    /// Nothing is missing.
+    Completeness,
+    /// The figures are plausible.
+    Accuracy,
+    /// Datasets agree with each other.
+    Consistency,
+    /// Values have the right form.
+    Validity,
+    /// Nothing is repeated.
+    Uniqueness,
+    /// The data is recent.
+    Timeliness,
+    /// References lead somewhere.
+    Integrity,
+}

@@ -1,0 +1,1 @@
+//! Bytes to Arrow batches, each record with its place in the source.

@@ -1,0 +1,45 @@
+//! The failures of a store, by what a caller can do about them.
+
+use std::io;
+
+use lakegate_model::Location;
+
+/// The result of a store operation.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a store operation failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// There is no such object.
+    #[error("`{0}` does not exist")]
+    NotFound(Location),
+    /// A conditional write lost: the object exists, or is not the version that was expected.
+    #[error("`{0}` was written by someone else first")]
+    Conflict(Location),
+    /// The object was overwritten while it was being read.
+    #[error("`{0}` changed while it was being read; try again once its writer has finished")]
+    Changed(Location),
+    /// Anything else. Nothing is known of whether a write took effect.
+    #[error("cannot {action} `{location}`: {cause}")]
+    Failed {
+        /// What was tried, as a verb.
+        action: &'static str,
+        /// On what.
+        location: Location,
+        /// The cause, and the way out where one is known.
+        cause: String,
+    },
+}
+
+impl Error {
+    /// The store's own error inside `error`, or `error` back if it came from somewhere else.
+    pub fn take_from(error: io::Error) -> std::result::Result<Self, io::Error> {
+        error.downcast()
+    }
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
+    }
+}

@@ -1,0 +1,70 @@
+//! One version of one object, open for reading.
+
+use std::io::{self, Cursor, Read};
+use std::ops::Range;
+
+use bytes::Bytes;
+use chrono::{DateTime, Utc};
+use lakegate_model::Location;
+
+/// What a listing knows of an object.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    /// Where it lies.
+    pub location: Location,
+    /// Its length in bytes.
+    pub size: u64,
+    /// When it was last written.
+    pub modified: DateTime<Utc>,
+    /// Changes whenever the content does, and sometimes when it does not.
+    pub stamp: String,
+}
+
+/// One version of an object. It can be read many times, from many threads, and gives the same bytes
+/// or fails; it never mixes two versions.
+///
+/// Every [`io::Error`] from an object wraps a [`crate::Error`], which [`crate::Error::take_from`] gets
+/// back. That is how a reader tells trouble with the store from a damaged file.
+pub trait Object: Send + Sync {
+    /// Its place, size and time.
+    fn entry(&self) -> &Entry;
+
+    /// The content from the start.
+    fn stream(&self) -> io::Result<Box<dyn Read + Send + '_>>;
+
+    /// A part of the content, cut short where the object ends.
+    fn range(&self, range: Range<u64>) -> io::Result<Bytes>;
+}
+
+/// An object that is wholly in memory.
+pub struct MemoryObject {
+    entry: Entry,
+    content: Bytes,
+}
+
+impl MemoryObject {
+    /// `content` under a name, with no time or stamp.
+    pub fn new(location: Location, content: impl Into<Bytes>) -> Self {
+        let content = content.into();
+        let size = content.len() as u64;
+        Self {
+            entry: Entry { location, size, modified: DateTime::UNIX_EPOCH, stamp: String::new() },
+            content,
+        }
+    }
+}
+
+impl Object for MemoryObject {
+    fn entry(&self) -> &Entry {
+        &self.entry
+    }
+
+    fn stream(&self) -> io::Result<Box<dyn Read + Send + '_>> {
+        Ok(Box::new(Cursor::new(&self.content[..])))
+    }
+
+    fn range(&self, range: Range<u64>) -> io::Result<Bytes> {
+        let end = range.end.min(self.entry.size);
+        Ok(self.content.slice(range.start.min(end) as usize..end as usize))
+    }
+}
