@@ -36,6 +36,22 @@ impl Error {
     pub fn take_from(error: io::Error) -> std::result::Result<Self, io::Error> {
         error.downcast()
     }
+
+    /// The error for an `action` on `location` that ended in `error`, with the way out where one is known.
+    pub fn from_io(action: &'static str, location: &Location, error: io::Error) -> Self {
+        Self::take_from(error).unwrap_or_else(|error| {
+            let way_out = match error.kind() {
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+                    "; make room and run again"
+                }
+                io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                    "; check the permissions and run again"
+                }
+                _ => "",
+            };
+            Self::Failed { action, location: location.clone(), cause: format!("{error}{way_out}") }
+        })
+    }
 }
 
 impl From<Error> for io::Error {

@@ -1,7 +1,86 @@
 //! Objects in a folder or a bucket, behind one trait.
+//!
+//! [`Store`] asks for no more than S3 offers: whole objects, listings, and writes that are conditional
+//! on one key. Everything that lakegate guarantees is built from those.
 
+#[cfg(any(test, feature = "behaviour-suite"))]
+pub mod behaviour;
 mod error;
+mod folder;
 mod object;
 
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use lakegate_model::Location;
+
 pub use error::{Error, Result};
+pub use folder::Folder;
 pub use object::{Entry, MemoryObject, Object};
+
+/// A place that keeps objects.
+///
+/// An object appears whole or not at all, and a write that has returned survives a power cut.
+pub trait Store: Send + Sync {
+    /// Pins the current version of an object for reading.
+    fn open(&self, location: &Location) -> Result<Arc<dyn Object>>;
+
+    /// What is known of an object without reading it. A folder is no object.
+    fn head(&self, location: &Location) -> Result<Option<Entry>>;
+
+    /// All of a small object, and the version to name in [`PutMode::Replace`].
+    fn get(&self, location: &Location) -> Result<Option<(Bytes, Version)>>;
+
+    /// The objects at any depth below a folder, in the byte order of their keys. A folder that does not
+    /// exist is empty.
+    fn list(&self, folder: &Location) -> Result<Vec<Entry>>;
+
+    /// Writes a small object.
+    fn put(&self, location: &Location, content: Bytes, mode: PutMode) -> Result<()>;
+
+    /// Starts to write an object of any size. Many uploads may be open at once.
+    fn upload(&self, location: &Location) -> Result<Box<dyn Upload>>;
+
+    /// Moves an object, replacing what is at `to`. If this is interrupted, the object may be at both places.
+    fn rename(&self, from: &Location, to: &Location) -> Result<()>;
+
+    /// Deletes an object, if it exists.
+    fn delete(&self, location: &Location) -> Result<()>;
+
+    /// Deletes everything below a folder.
+    fn delete_all(&self, folder: &Location) -> Result<()>;
+}
+
+/// The condition of a write. Losing to it is [`Error::Conflict`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PutMode {
+    /// Whatever is there.
+    Overwrite,
+    /// Only if there is no such object.
+    Create,
+    /// Only if the object is still this version.
+    Replace(Version),
+}
+
+/// Names one content of an object, as an ETag does.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Version(pub String);
+
+/// An object that is being written. Dropped unfinished, it leaves no object behind.
+///
+/// As with [`Object`], every [`io::Error`] wraps an [`Error`].
+pub trait Upload: Write + Send {
+    /// Makes the object appear.
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// [`Store::rename`] between two places that cannot do it in one step.
+pub fn move_by_copying(store: &dyn Store, from: &Location, to: &Location) -> Result<()> {
+    let source = store.open(from)?;
+    let mut upload = io::BufWriter::with_capacity(1 << 20, store.upload(to)?);
+    let copied = source.stream().and_then(|mut content| io::copy(&mut content, &mut upload));
+    let upload = copied.and_then(|_| upload.into_inner().map_err(io::IntoInnerError::into_error));
+    upload.map_err(|error| Error::from_io("copy", from, error))?.finish()?;
+    store.delete(from)
+}

@@ -1,0 +1,177 @@
+//! The store on a local file system.
+
+mod pinned;
+mod writing;
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use lakegate_model::Location;
+use walkdir::WalkDir;
+
+use self::pinned::{PinnedFile, entry_of};
+use self::writing::{Draft, create_folders, is_draft, parent_of, sync_folder};
+use crate::{Entry, Error, Object, PutMode, Result, Store, Upload, Version, move_by_copying};
+
+/// The local file system as a [`Store`].
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Folder;
+
+impl Store for Folder {
+    fn open(&self, location: &Location) -> Result<Arc<dyn Object>> {
+        let file = at(location, "open", |path| unless_missing(PinnedFile::open(path)))?;
+        Ok(Arc::new(file.ok_or_else(|| Error::NotFound(location.clone()))?))
+    }
+
+    fn head(&self, location: &Location) -> Result<Option<Entry>> {
+        at(location, "look at", |path| {
+            let file = unless_missing(fs::metadata(path))?.filter(fs::Metadata::is_file);
+            file.map(|metadata| entry_of(path, &metadata)).transpose()
+        })
+    }
+
+    fn get(&self, location: &Location) -> Result<Option<(Bytes, Version)>> {
+        let content = at(location, "read", |path| unless_missing(fs::read(path)))?;
+        Ok(content.map(|content| {
+            let version = Version(blake3::hash(&content).to_string());
+            (content.into(), version)
+        }))
+    }
+
+    fn list(&self, folder: &Location) -> Result<Vec<Entry>> {
+        let mut entries = at(folder, "list", |root| {
+            let files = WalkDir::new(root).min_depth(1).follow_links(true).into_iter().map(file_entry);
+            // Other workers delete files while we walk.
+            files
+                .filter_map(|file| unless_missing(file).map(Option::flatten).transpose())
+                .collect::<io::Result<Vec<_>>>()
+        })?;
+        entries.sort_by_cached_key(|entry| entry.location.to_string());
+        Ok(entries)
+    }
+
+    fn put(&self, location: &Location, content: Bytes, mode: PutMode) -> Result<()> {
+        let written = at(location, "write", |path| {
+            let mut draft = Draft::new(path)?;
+            draft.append(&content)?;
+            match mode {
+                PutMode::Overwrite => draft.replace().map(|()| true),
+                PutMode::Create => draft.create(),
+                PutMode::Replace(expected) => {
+                    // The kernel frees the lock of a process that dies, so nobody waits for a crash.
+                    let lock = File::open(parent_of(path))?;
+                    lock.lock()?;
+                    match self.get(location)? {
+                        Some((_, current)) if current == expected => draft.replace().map(|()| true),
+                        _ => Ok(false),
+                    }
+                }
+            }
+        })?;
+        written.then_some(()).ok_or_else(|| Error::Conflict(location.clone()))
+    }
+
+    fn upload(&self, location: &Location) -> Result<Box<dyn Upload>> {
+        Ok(Box::new(at(location, "write", Draft::new)?))
+    }
+
+    fn rename(&self, from: &Location, to: &Location) -> Result<()> {
+        let source = path_of(from, "move")?;
+        at(to, "write", |target| {
+            create_folders(parent_of(target))?;
+            match fs::rename(source, target) {
+                Ok(()) => sync_folder(parent_of(target)),
+                Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+                    Ok(move_by_copying(self, from, to)?)
+                }
+                Err(error) if error.kind() == ErrorKind::NotFound && !source.exists() => {
+                    Err(Error::NotFound(from.clone()).into())
+                }
+                Err(error) => Err(error),
+            }
+        })
+    }
+
+    fn delete(&self, location: &Location) -> Result<()> {
+        at(location, "delete", |path| match unless_missing(fs::remove_file(path))? {
+            Some(()) => sync_folder(parent_of(path)),
+            None => Ok(()),
+        })
+    }
+
+    fn delete_all(&self, folder: &Location) -> Result<()> {
+        at(folder, "delete", |path| unless_missing(fs::remove_dir_all(path)).map(drop))
+    }
+}
+
+/// Does `work` on the path of `location`, and names both in its error.
+fn at<T>(location: &Location, action: &'static str, work: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
+    work(path_of(location, action)?).map_err(|error| Error::from_io(action, location, error))
+}
+
+fn path_of<'a>(location: &'a Location, action: &'static str) -> Result<&'a Path> {
+    match location {
+        Location::Local(path) => Ok(path),
+        Location::S3 { .. } => Err(Error::Failed {
+            action,
+            location: location.clone(),
+            cause: "it is not a local path".to_owned(),
+        }),
+    }
+}
+
+fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn file_entry(found: walkdir::Result<walkdir::DirEntry>) -> io::Result<Option<Entry>> {
+    let found = found?;
+    if !found.file_type().is_file() || is_draft(found.path()) {
+        return Ok(None);
+    }
+    entry_of(found.path(), &found.metadata()?).map(Some)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn behaves_as_a_store() {
+        let root = tempfile::tempdir().unwrap();
+        crate::behaviour::check_all(&Folder, &Location::Local(root.path().to_owned()));
+    }
+
+    #[test]
+    fn a_file_that_grows_in_mid_read_is_an_error() {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(b"half").unwrap();
+        let object = Folder.open(&Location::Local(file.path().to_owned())).unwrap();
+        file.write_all(b" and the rest").unwrap();
+
+        let error = io::read_to_string(object.stream().unwrap()).unwrap_err();
+        assert!(matches!(Error::take_from(error), Ok(Error::Changed(_))));
+    }
+
+    #[test]
+    fn new_content_of_the_same_size_and_time_has_a_new_stamp() {
+        let root = tempfile::tempdir().unwrap();
+        let (path, other) = (root.path().join("a.csv"), root.path().join("b.csv"));
+        for (path, content) in [(&path, "1"), (&other, "2")] {
+            fs::write(path, content).unwrap();
+            File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        }
+        let stamp = || Folder.head(&Location::Local(path.clone())).unwrap().unwrap().stamp;
+        let before = stamp();
+        fs::rename(&other, &path).unwrap();
+        assert_ne!(stamp(), before);
+    }
+}
