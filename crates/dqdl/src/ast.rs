@@ -1,0 +1,210 @@
+//! The tree that a ruleset parses to. Constants are substituted, and `Display` gives the normal form.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use lakegate_model::{Diagnostic, SourceText};
+
+use crate::{Condition, Number, Ordered, RuleType};
+
+/// Byte offsets into [`Ruleset::source`].
+pub type Span = Range<usize>;
+
+/// A valid DQDL document.
+#[derive(Debug, Clone)]
+pub struct Ruleset {
+    /// The text that the spans point into.
+    pub source: Arc<SourceText>,
+    /// The top-level rules, in written order.
+    pub rules: Vec<Rule>,
+    /// Metrics to record without a verdict.
+    pub analyzers: Vec<Analyzer>,
+    /// What is valid, but may not mean what its author thinks.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// A single check, or a combination of rules.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rule {
+    /// What it tests.
+    pub kind: RuleKind,
+    /// Its own labels; on a top-level rule also the defaults that it does not override.
+    pub labels: Vec<Label>,
+    /// The whole rule.
+    pub span: Span,
+}
+
+/// What a rule tests.
+#[derive(Debug, Clone, PartialEq)]
+pub enum RuleKind {
+    /// One rule type with its arguments.
+    Check(Box<Check>),
+    /// Two or more rules under one connective. A run of the same connective is one flat list.
+    Composite(Connective, Vec<Rule>),
+}
+
+/// How the parts of a composite combine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Connective {
+    /// All must hold.
+    And,
+    /// One must hold.
+    Or,
+}
+
+impl Rule {
+    /// The value of the label `key`.
+    pub fn label(&self, key: &str) -> Option<&Label> {
+        self.labels.iter().find(|label| label.key == key)
+    }
+
+    /// The leaves, from left to right.
+    pub fn checks(&self) -> Vec<&Check> {
+        match &self.kind {
+            RuleKind::Check(check) => vec![check],
+            RuleKind::Composite(_, parts) => parts.iter().flat_map(Self::checks).collect(),
+        }
+    }
+}
+
+/// A rule that is no composite. Its parts agree with the [`Signature`](crate::Signature) of its type.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Check {
+    /// Its type.
+    pub rule_type: RuleType,
+    /// Columns, aliases, paths, a regex or SQL, as the type has it.
+    pub arguments: Vec<Argument>,
+    /// What the metric, or each value, must meet.
+    pub condition: Option<Spanned<Condition>>,
+    /// The SQL after `where`.
+    pub filter: Option<Quoted>,
+    /// The condition after `with threshold`.
+    pub threshold: Option<Spanned<Ordered<Number>>>,
+    /// The other `with` clauses, in written order.
+    pub tags: Vec<Tag>,
+    /// The whole check.
+    pub span: Span,
+}
+
+impl Check {
+    /// The value of the tag `name`; the last, if it is repeated.
+    pub fn tag(&self, name: &str) -> Option<&TagValue> {
+        self.tags.iter().rfind(|tag| tag.name == name).map(|tag| &tag.value)
+    }
+}
+
+/// An entry of `Analyzers`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Analyzer {
+    /// The type whose metrics it records.
+    pub rule_type: RuleType,
+    /// As for a rule of that type.
+    pub arguments: Vec<Argument>,
+    /// The whole entry.
+    pub span: Span,
+}
+
+/// A value with its place in the text.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Spanned<T> {
+    /// The value.
+    pub value: T,
+    /// Where it stands.
+    pub span: Span,
+}
+
+/// What follows a rule type.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Argument {
+    /// Its text. Use [`Quoted::sql`] for a name or SQL, and `raw` for a regex.
+    pub text: Quoted,
+    /// Whether it was written as a word, without quotes.
+    pub bare: bool,
+}
+
+impl Argument {
+    /// The column, alias, path or SQL that is meant.
+    pub fn value(&self) -> String {
+        self.text.sql()
+    }
+}
+
+/// A string as it was written. What its backslashes mean depends on where it stands.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Quoted {
+    /// The text between the quotes, untouched. This is what a regex is.
+    pub raw: String,
+    /// Where `raw` stands, without the quotes. For a constant, that is in its declaration.
+    pub span: Span,
+}
+
+impl Quoted {
+    /// The text as a value to compare with: a backslash is dropped and the next character kept.
+    pub fn unescaped(&self) -> String {
+        let mut characters = self.raw.chars();
+        let mut text = String::with_capacity(self.raw.len());
+        while let Some(c) = characters.next() {
+            text.push(if c == '\\' { characters.next().unwrap_or(c) } else { c });
+        }
+        text
+    }
+
+    /// The text as SQL: `\"` becomes `"`, and the rest is untouched.
+    pub fn sql(&self) -> String {
+        // Each quote in `raw` is escaped, so the backslash before it is never half of a `\\`.
+        self.raw.replace("\\\"", "\"")
+    }
+
+    /// The place in the ruleset of a byte span of [`Self::sql`].
+    pub fn span_of_sql(&self, span: Span) -> Span {
+        let in_source = |offset: usize| {
+            let escapes = self.raw.match_indices("\\\"").enumerate();
+            let dropped = escapes.take_while(|(earlier, (at, _))| at - earlier < offset).count();
+            (self.span.start + offset + dropped).min(self.span.end)
+        };
+        in_source(span.start)..in_source(span.end)
+    }
+}
+
+/// `with name = value`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Tag {
+    /// The name, whose letter case counts.
+    pub name: String,
+    /// The value.
+    pub value: TagValue,
+    /// From `with` to the end of the value.
+    pub span: Span,
+}
+
+/// The value of a tag.
+#[derive(Debug, Clone, PartialEq)]
+pub enum TagValue {
+    /// A string or a keyword.
+    Text(crate::Text),
+    /// A number.
+    Number(Number),
+    /// A list of strings.
+    List(Vec<Quoted>),
+}
+
+impl TagValue {
+    /// The string as written, if the value is one.
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::Text(crate::Text::String(text)) => Some(&text.raw),
+            _ => None,
+        }
+    }
+}
+
+/// One pair of a `labels` list, unescaped.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Label {
+    /// Unique in its rule.
+    pub key: String,
+    /// May be empty.
+    pub value: String,
+    /// The whole pair.
+    pub span: Span,
+}

@@ -1,0 +1,285 @@
+//! Conditions and their operands.
+
+use std::cmp::Ordering;
+
+use chrono::NaiveTime;
+
+use crate::Quoted;
+
+/// What a metric or a value must meet.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Condition {
+    /// `> 5`, `between 1 and avg(last(3))`, `in [1, NULL]`. On `FileSize`, bare bytes become a `Size`.
+    Number(Ordered<Number>),
+    /// `= "a"`, `in ["a", EMPTY]`, `matches "a+"`. With only `NULL` as operand, `ColumnValues` has this kind.
+    Textual(Textual),
+    /// `> "2024-01-31"`, `> (now() - 3 days)`.
+    Moment(Ordered<Moment>),
+    /// `<= 24 hours`.
+    Duration(Ordered<Duration>),
+    /// `< 5 MB`.
+    Size(Ordered<Size>),
+}
+
+/// A comparison with operands that have an order.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Ordered<T> {
+    /// `< x` and the like.
+    Compare(Comparison, T),
+    /// `between low and high`, which excludes both ends.
+    Between {
+        /// Whether `not` precedes it.
+        negated: bool,
+        /// The lower end.
+        low: T,
+        /// The upper end.
+        high: T,
+    },
+    /// `in [a, b]`.
+    In {
+        /// Whether `not` precedes it.
+        negated: bool,
+        /// Never empty.
+        items: Vec<T>,
+    },
+}
+
+impl<T> Ordered<T> {
+    /// The operands, in written order.
+    pub fn operands(&self) -> Vec<&T> {
+        match self {
+            Self::Compare(_, operand) => vec![operand],
+            Self::Between { low, high, .. } => vec![low, high],
+            Self::In { items, .. } => items.iter().collect(),
+        }
+    }
+
+    /// The same comparison with each operand converted.
+    pub fn try_map<U, E>(&self, mut convert: impl FnMut(&T) -> Result<U, E>) -> Result<Ordered<U>, E> {
+        Ok(match self {
+            Self::Compare(comparison, operand) => Ordered::Compare(*comparison, convert(operand)?),
+            Self::Between { negated, low, high } => {
+                Ordered::Between { negated: *negated, low: convert(low)?, high: convert(high)? }
+            }
+            Self::In { negated, items } => {
+                Ordered::In { negated: *negated, items: items.iter().map(convert).collect::<Result<_, _>>()? }
+            }
+        })
+    }
+
+    /// Whether a value complies, given how it compares with an operand. `None` means that the two have
+    /// no order, which satisfies only `!=` and `not in`.
+    pub fn holds_by(&self, compare: impl Fn(&T) -> Option<Ordering>) -> bool {
+        let is = |comparison: Comparison, operand: &T| comparison.holds(compare(operand));
+        match self {
+            Self::Compare(comparison, operand) => is(*comparison, operand),
+            Self::Between { negated: false, low, high } => {
+                is(Comparison::Greater, low) && is(Comparison::Less, high)
+            }
+            Self::Between { negated: true, low, high } => {
+                is(Comparison::LessOrEqual, low) || is(Comparison::GreaterOrEqual, high)
+            }
+            Self::In { negated, items } => items.iter().any(|item| is(Comparison::Equal, item)) != *negated,
+        }
+    }
+
+    /// Whether `value` complies.
+    pub fn holds(&self, value: &T) -> bool
+    where
+        T: PartialOrd,
+    {
+        self.holds_by(|operand| value.partial_cmp(operand))
+    }
+}
+
+/// An operator with one operand.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+impl Comparison {
+    /// Whether a value that stands in this `order` to the operand complies.
+    pub fn holds(self, order: Option<Ordering>) -> bool {
+        order.map_or(self == Self::NotEqual, |order| match self {
+            Self::Equal => order.is_eq(),
+            Self::NotEqual => order.is_ne(),
+            Self::Less => order.is_lt(),
+            Self::LessOrEqual => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::GreaterOrEqual => order.is_ge(),
+        })
+    }
+}
+
+/// A number expression.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Number {
+    /// `5`, `-0.25`.
+    Literal {
+        /// The nearest float.
+        value: f64,
+        /// The sign and digits as written, for exact comparisons.
+        text: String,
+    },
+    /// `NULL`.
+    Null,
+    /// `last(3)`, `avg(…)`. The parser does not check the name.
+    Call {
+        /// The function.
+        name: String,
+        /// Its arguments.
+        arguments: Vec<Number>,
+    },
+    /// `(…)`.
+    Group(Box<Number>),
+    /// `a + b * c`, which is worked out from left to right: DQDL has no precedence.
+    Chain {
+        /// The leftmost term.
+        first: Box<Number>,
+        /// Each further step. Never empty.
+        rest: Vec<(Arithmetic, Number)>,
+    },
+}
+
+impl Number {
+    /// The value, if this is a plain literal.
+    pub fn literal(&self) -> Option<f64> {
+        match self {
+            Self::Literal { value, .. } => Some(*value),
+            _ => None,
+        }
+    }
+}
+
+/// An operator between numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+}
+
+impl Arithmetic {
+    /// `left` combined with `right`.
+    pub fn apply(self, left: f64, right: f64) -> f64 {
+        match self {
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            Self::Divide => left / right,
+        }
+    }
+}
+
+/// A condition on text. `negated` stands for `!=` or a leading `not`.
+#[derive(Debug, Clone, PartialEq)]
+#[expect(missing_docs, reason = "the fields are explained above")]
+pub enum Textual {
+    /// `= x`, `!= x`.
+    Equals { negated: bool, operand: Text },
+    /// `in [a, b]`, never empty.
+    In { negated: bool, items: Vec<Text> },
+    /// `matches "regex"`. The regex is `pattern.raw`.
+    Matches { negated: bool, pattern: Quoted },
+}
+
+/// An operand of a condition on text.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Text {
+    /// A string, whose value is [`Quoted::unescaped`].
+    String(Quoted),
+    /// `NULL`.
+    Null,
+    /// `EMPTY`: the empty string.
+    Empty,
+    /// `WHITESPACES_ONLY`: one or more blanks.
+    WhitespacesOnly,
+}
+
+/// An operand of a condition on dates and times.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Moment {
+    /// `"2024-01-31"`, as written. The day may not exist.
+    Date(String),
+    /// `"13:30"` or `"1:30 PM"`: that time today.
+    Time {
+        /// The time of day.
+        time: NaiveTime,
+        /// As written.
+        text: String,
+    },
+    /// `NULL`.
+    Null,
+    /// `now()`.
+    Now,
+    /// `(now() - 3 days)`.
+    Ago(Duration),
+    /// `(now() + 3 days)`.
+    Ahead(Duration),
+}
+
+/// `3 days`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Duration {
+    /// How many units.
+    pub amount: u64,
+    /// The unit.
+    pub unit: TimeUnit,
+}
+
+/// The unit of a [`Duration`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum TimeUnit {
+    Minutes,
+    Hours,
+    Days,
+}
+
+impl Duration {
+    /// The length in seconds, or `i64::MAX` if it is longer.
+    pub fn seconds(self) -> i64 {
+        let unit = match self.unit {
+            TimeUnit::Minutes => 60,
+            TimeUnit::Hours => 3_600,
+            TimeUnit::Days => 86_400,
+        };
+        i64::try_from(self.amount.saturating_mul(unit)).unwrap_or(i64::MAX)
+    }
+}
+
+/// `5 MB`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Size {
+    /// How many units.
+    pub amount: u64,
+    /// The unit.
+    pub unit: SizeUnit,
+}
+
+/// The unit of a [`Size`], in steps of 1024.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum SizeUnit {
+    Bytes,
+    Kilobytes,
+    Megabytes,
+    Gigabytes,
+    Terabytes,
+}
+
+impl Size {
+    /// The size in bytes, or `u64::MAX` if it is larger.
+    pub fn bytes(self) -> u64 {
+        self.amount.saturating_mul(1024_u64.pow(self.unit as u32))
+    }
+}
