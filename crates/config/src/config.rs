@@ -1,0 +1,71 @@
+//! The whole file.
+
+use std::sync::Arc;
+
+use lakegate_model::{Diagnostic, Diagnostics, Location, SourceText};
+
+use crate::rules::{ReadRules, RuleFiles};
+use crate::toml::{self, Entry, Findings, Section};
+use crate::{Dataset, dataset, keys, overlap, path};
+
+/// A valid `lakegate.toml`, with the rule files that it names.
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// Where the file lies. Its relative paths start from the folder that holds it.
+    pub location: Location,
+    /// Its text.
+    pub source: Arc<SourceText>,
+    /// The folder whose `_lakegate/` holds all state.
+    pub lake: Location,
+    /// In written order.
+    pub datasets: Vec<Dataset>,
+    /// What is valid but may not mean what its author thinks, here or in a rule file.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// What reading one dataset needs to know of the rest of the file.
+pub(crate) struct Context<'a> {
+    /// The folder that holds the config.
+    pub(crate) folder: &'a Location,
+    pub(crate) lake: &'a Location,
+    pub(crate) dataset_names: Vec<&'a str>,
+    pub(crate) rule_files: RuleFiles<'a>,
+}
+
+impl Config {
+    /// Checks the `text` of the file at `location`, and reports all its mistakes at once.
+    ///
+    /// `read_rules` fetches a rule file, or says in a phrase why it cannot.
+    pub fn parse(location: &Location, text: String, read_rules: &ReadRules<'_>) -> Result<Self, Diagnostics> {
+        let source = toml::source_text(location.to_string(), &text);
+        let document = toml::parse(&source)?;
+        let findings = Findings::new(&source);
+        let top = Section::new(&findings, document.as_table(), 0..0, &keys::TOP);
+        let folder = location.parent();
+
+        let lake_entry = top.require("lake", "lake");
+        let lake = lake_entry.and_then(|entry| path::read(entry, &folder));
+        let entries = top.get("datasets").map(Entry::entries).unwrap_or_default();
+        let mut context = Context {
+            folder: &folder,
+            // Without a lake the datasets are still read, for their own mistakes.
+            lake: lake.as_ref().unwrap_or(&folder),
+            dataset_names: entries.iter().map(|entry| entry.key).collect(),
+            rule_files: RuleFiles::new(&findings, read_rules),
+        };
+        let written: Vec<_> = entries.iter().filter_map(|entry| dataset::read(entry, &mut context)).collect();
+        if let Some((lake, entry)) = lake.as_ref().zip(lake_entry) {
+            overlap::check(&findings, lake, entry.span(), &written);
+        }
+
+        let datasets = written.into_iter().map(|each| each.dataset).collect();
+        let warnings = findings.finish()?;
+        let lake = lake.unwrap_or(folder);
+        Ok(Self { location: location.clone(), source: Arc::clone(&source), lake, datasets, warnings })
+    }
+
+    /// The dataset of exactly this name.
+    pub fn dataset(&self, name: &str) -> Option<&Dataset> {
+        self.datasets.iter().find(|dataset| dataset.name == name)
+    }
+}

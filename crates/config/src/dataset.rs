@@ -1,0 +1,196 @@
+//! `[datasets.NAME]`.
+
+use std::collections::BTreeMap;
+
+use lakegate_dqdl::Ruleset;
+use lakegate_model::{DeclaredColumn, Location, OnNewColumn, ReadOptions, RowPolicy, is_hidden};
+
+use crate::config::Context;
+use crate::toml::{Entry, Fault, Section, Span};
+use crate::{
+    Budget, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, TableName, columns,
+    expectation, keys, partition, path, read, reference,
+};
+
+const MAX_NAME_LENGTH: usize = 128;
+
+/// A landing folder with its rules and its targets.
+#[derive(Debug, Clone)]
+pub struct Dataset {
+    /// Safe as a folder's name.
+    pub name: String,
+    /// Where objects land.
+    pub source: Location,
+    /// Where good records go.
+    pub curated: Location,
+    /// Where bad records go.
+    pub quarantine: Location,
+    /// `include` and `exclude`.
+    pub filter: Filter,
+    /// The DQDL rules.
+    pub ruleset: Option<Ruleset>,
+    /// The file that they came from.
+    pub rules_location: Option<Location>,
+    /// In written order.
+    pub expectations: Vec<ConfiguredExpectation>,
+    /// What becomes of a record that fails a row-level rule.
+    pub on_row_failure: RowPolicy,
+    /// What becomes of an object that does not pass the ruleset.
+    pub on_ruleset_failure: OnRulesetFailure,
+    /// What becomes of new content under a key that was loaded.
+    pub on_overwrite: OnOverwrite,
+    /// What becomes of a column that the dataset does not have yet.
+    pub on_new_column: OnNewColumn,
+    /// With more bad records than this, the run fails but is loaded.
+    pub alert_above: Option<Budget>,
+    /// With more bad records than this, the object is held.
+    pub hold_above: Option<Budget>,
+    /// Who answers for the data.
+    pub owner: Option<String>,
+    /// Its table in the Glue Catalog.
+    pub table: Option<TableName>,
+    /// The levels of curated folders, outermost first.
+    pub partition_by: Vec<PartitionKey>,
+    /// Where a key holds its `$event_date`.
+    pub source_layout: Option<SourceLayout>,
+    /// The `read` table, and `nulls`.
+    pub read: ReadOptions,
+    /// The declared types, in written order.
+    pub columns: Vec<DeclaredColumn>,
+    /// What each alias of a multi-dataset rule stands for.
+    pub references: BTreeMap<String, Reference>,
+}
+
+/// `on_ruleset_failure`: what to do when a rule does not pass or a record is malformed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnRulesetFailure {
+    /// Load the good records.
+    #[default]
+    Continue,
+    /// Hold the object.
+    Fail,
+    /// Load the good records, and fail the command.
+    FailAfterLoad,
+}
+
+/// `on_overwrite`: what new content under a key that was loaded means.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnOverwrite {
+    /// Nobody has said, so hold the object.
+    #[default]
+    Hold,
+    /// It is more data.
+    Append,
+}
+
+const ON_RULESET_FAILURE: &[(&str, OnRulesetFailure)] = &[
+    ("continue", OnRulesetFailure::Continue),
+    ("fail", OnRulesetFailure::Fail),
+    ("fail_after_load", OnRulesetFailure::FailAfterLoad),
+];
+const ON_OVERWRITE: &[(&str, OnOverwrite)] = &[("hold", OnOverwrite::Hold), ("append", OnOverwrite::Append)];
+const ON_NEW_COLUMN: &[(&str, OnNewColumn)] =
+    &[("add", OnNewColumn::Add), ("ignore", OnNewColumn::Ignore), ("hold", OnNewColumn::Hold)];
+
+impl Dataset {
+    /// What an empty `[datasets.NAME]` means.
+    pub fn new(name: &str, lake: &Location) -> Self {
+        Self {
+            name: name.to_owned(),
+            source: lake.join("landing").join(name),
+            curated: lake.join("curated").join(name),
+            quarantine: lake.join("quarantine").join(name),
+            filter: Filter::default(),
+            ruleset: None,
+            rules_location: None,
+            expectations: Vec::new(),
+            on_row_failure: RowPolicy::default(),
+            on_ruleset_failure: OnRulesetFailure::default(),
+            on_overwrite: OnOverwrite::default(),
+            on_new_column: OnNewColumn::default(),
+            alert_above: None,
+            hold_above: None,
+            owner: None,
+            table: None,
+            partition_by: Vec::new(),
+            source_layout: None,
+            read: ReadOptions::default(),
+            columns: Vec::new(),
+            references: BTreeMap::new(),
+        }
+    }
+
+    /// Whether the object at `key` below the source is data of this dataset.
+    pub fn accepts(&self, key: &str) -> bool {
+        !is_hidden(key) && self.filter.allows(key)
+    }
+}
+
+/// A dataset with the table that it was read from, for the checks that compare datasets.
+pub(crate) struct Written<'a> {
+    pub(crate) dataset: Dataset,
+    pub(crate) name_span: Span,
+    pub(crate) section: Section<'a>,
+}
+
+pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<Written<'a>> {
+    if keys::DATASET.has(entry.key) && !entry.is_table() {
+        let help = "name the dataset in the header: `[datasets.NAME]`";
+        entry.key_error(Fault::new(format!("`{}` belongs to no dataset", entry.key), help));
+        return None;
+    }
+    let section = entry.section(&keys::DATASET)?;
+    let defaults = Dataset::new(entry.key, context.lake);
+    let location = |key| section.read(key, |entry| path::read(entry, context.folder));
+    let rules_location = location("rules");
+    let partition_by = section.get("partition_by").map(partition::read_keys).unwrap_or_default();
+    let rules = section.get("rules").zip(rules_location.as_ref());
+    let dataset = Dataset {
+        source: location("source").unwrap_or(defaults.source),
+        curated: location("curated").unwrap_or(defaults.curated),
+        quarantine: location("quarantine").unwrap_or(defaults.quarantine),
+        name: defaults.name,
+        filter: Filter::read(&section),
+        ruleset: rules.and_then(|(entry, location)| context.rule_files.load(entry, location)),
+        rules_location,
+        expectations: section.get("expect").map(expectation::read_all).unwrap_or_default(),
+        on_row_failure: section.choice(RowPolicy::KEY, &RowPolicy::NAMES),
+        on_ruleset_failure: section.choice("on_ruleset_failure", ON_RULESET_FAILURE),
+        on_overwrite: section.choice("on_overwrite", ON_OVERWRITE),
+        on_new_column: section.choice("on_new_column", ON_NEW_COLUMN),
+        alert_above: section.read("alert_above", Budget::read),
+        hold_above: section.read("hold_above", Budget::read),
+        owner: section.read("owner", Entry::text).map(str::to_owned),
+        table: section.read("table", |entry| entry.parsed(TableName::parse)),
+        source_layout: section.read("source_layout", |entry| partition::read_layout(entry, &partition_by)),
+        partition_by,
+        read: read::options(&section),
+        columns: section.get("columns").map(columns::read).unwrap_or_default(),
+        references: section
+            .get("references")
+            .map(|entry| reference::read_all(entry, context))
+            .unwrap_or_default(),
+    };
+    // The default folders of a bad name could be anywhere, so they are not compared with others.
+    check_name(entry.key, &context.dataset_names).map_err(|fault| entry.key_error(fault)).ok()?;
+    Some(Written { dataset, name_span: entry.key_span.clone(), section })
+}
+
+/// A name becomes part of paths, also on file systems that ignore letter case.
+fn check_name(name: &str, all_names: &[&str]) -> Result<(), Fault> {
+    let is_safe = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))
+        && name.len() <= MAX_NAME_LENGTH;
+    if !is_safe {
+        let help =
+            format!("use up to {MAX_NAME_LENGTH} of `a-z A-Z 0-9 _ -`, and begin with a letter or a digit");
+        return Err(Fault::new(format!("`{name}` cannot be the name of a dataset"), help));
+    }
+    match all_names.iter().find(|other| other.eq_ignore_ascii_case(name)) {
+        Some(first) if *first != name => Err(Fault::new(
+            format!("the datasets `{first}` and `{name}` differ only in letter case"),
+            "rename one: SQL and some file systems cannot tell them apart",
+        )),
+        _ => Ok(()),
+    }
+}

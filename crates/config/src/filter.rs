@@ -1,0 +1,135 @@
+//! `include` and `exclude`: globs that work like the lines of a `.gitignore`.
+
+use globset::{GlobBuilder, GlobSet};
+
+use crate::toml::{Entry, Fault, Section};
+
+/// Which of the objects below a source belong to its dataset. The default allows all.
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    include: Vec<Pattern>,
+    exclude: Vec<Pattern>,
+}
+
+#[derive(Debug, Clone)]
+struct Pattern {
+    text: String,
+    matcher: GlobSet,
+}
+
+impl Filter {
+    pub(crate) fn read(dataset: &Section<'_>) -> Self {
+        let patterns = |key| {
+            let items = dataset.get(key).map(Entry::items).unwrap_or_default();
+            items.iter().filter_map(|item| item.parsed(Pattern::parse)).collect()
+        };
+        if let Some(include) = dataset.get("include")
+            && include.value().and_then(|value| value.as_array()).is_some_and(|items| items.is_empty())
+        {
+            include.error(Fault::new(
+                "`include` lists nothing",
+                "add a glob, or remove the key to take every file",
+            ));
+        }
+        Self { include: patterns("include"), exclude: patterns("exclude") }
+    }
+
+    pub(crate) fn allows(&self, key: &str) -> bool {
+        let any_matches = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matcher.is_match(key));
+        (self.include.is_empty() || any_matches(&self.include)) && !any_matches(&self.exclude)
+    }
+
+    /// Keys of the kinds that `include` asks for, with which to try another filter.
+    pub(crate) fn sample_keys(&self) -> Vec<String> {
+        match self.include.as_slice() {
+            [] => vec!["x".to_owned()],
+            patterns => patterns.iter().map(Pattern::sample_key).collect(),
+        }
+    }
+}
+
+impl Pattern {
+    fn parse(text: &str) -> Result<Self, Fault> {
+        if text.starts_with('!') {
+            let help = "list what to leave out in `exclude`, which wins over `include`";
+            return Err(Fault::new(format!("the glob `{text}` begins with `!`"), help));
+        }
+        let path = text.trim_end_matches('/');
+        let from_source = path.strip_prefix("./").or_else(|| path.strip_prefix('/')).unwrap_or(path);
+        if from_source.split('/').any(|name| matches!(name, "" | "." | "..")) {
+            let help = "write it as a path below the source: `errors/**`";
+            return Err(Fault::new(format!("the glob `{text}` can match no key"), help));
+        }
+        let whole = if path.contains('/') { from_source.to_owned() } else { format!("**/{path}") };
+        let below = format!("{whole}/**");
+        let forms = if text.ends_with('/') { vec![below] } else { vec![whole, below] };
+
+        let invalid = |error: globset::Error| {
+            let help = "a special character is plain text in brackets: `[[]`, `[{]`, `[*]`";
+            Fault::new(format!("`{text}` is no valid glob: {}", error.kind()), help)
+        };
+        let mut globs = GlobSet::builder();
+        for form in forms {
+            globs.add(
+                GlobBuilder::new(&form)
+                    .literal_separator(true)
+                    .backslash_escape(true)
+                    .build()
+                    .map_err(invalid)?,
+            );
+        }
+        Ok(Self { text: text.to_owned(), matcher: globs.build().map_err(invalid)? })
+    }
+
+    /// Takes the first of each choice. It is only a guess, which the caller tries on the matcher.
+    fn sample_key(&self) -> String {
+        let mut key = String::new();
+        let mut characters = self.text.trim_start_matches("./").trim_start_matches('/').chars();
+        let skip_to = |characters: &mut std::str::Chars<'_>, end| characters.find(|c| *c == end);
+        while let Some(c) = characters.next() {
+            match c {
+                '*' | '?' => key.push('x'),
+                '[' => {
+                    key.extend(characters.next());
+                    skip_to(&mut characters, ']');
+                }
+                ',' => drop(skip_to(&mut characters, '}')),
+                '{' | '}' => {}
+                other => key.push(other),
+            }
+        }
+        if key.ends_with('/') { key + "x" } else { key }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn globs_work_as_in_gitignore() {
+        let cases: [(&str, &[&str], &[&str]); 8] = [
+            ("*.csv", &["a.csv", "2024/01/a.csv"], &["a.csv.gz", "a.CSV"]),
+            ("/*.csv", &["a.csv"], &["2024/a.csv"]),
+            ("eu/*.csv", &["eu/a.csv"], &["eu/old/a.csv", "x/eu/a.csv"]),
+            ("errors/**", &["errors/a", "errors/b/c"], &["errors2/a", "x/errors/a"]),
+            ("tmp/", &["tmp/a", "x/tmp/a"], &["tmp", "x/tmp"]),
+            ("**", &["a", "a/b"], &[]),
+            ("**/day=0[1-3]/*.{csv,json}", &["day=01/a.csv", "m/day=03/a.json"], &["day=04/a.csv"]),
+            ("**.gz", &["a.gz", "x/a.gz"], &["a.csv"]),
+        ];
+        for (text, matched, missed) in cases {
+            let pattern = Pattern::parse(text).unwrap();
+            assert!(matched.iter().all(|key| pattern.matcher.is_match(key)), "{text}");
+            assert!(!missed.iter().any(|key| pattern.matcher.is_match(key)), "{text}");
+            assert!(pattern.matcher.is_match(pattern.sample_key()), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_glob_that_cannot_work_is_refused() {
+        for text in ["!a", "/", "../a", "s3://bucket/a", "a[", "{a,b"] {
+            assert!(Pattern::parse(text).is_err(), "{text}");
+        }
+    }
+}

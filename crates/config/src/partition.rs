@@ -1,0 +1,66 @@
+//! `partition_by` and `source_layout`.
+
+use std::fmt;
+
+use lakegate_model::catalog_name;
+use lakegate_window::LayoutError;
+
+use crate::SourceLayout;
+use crate::toml::{Entry, Fault};
+
+const EVENT_DATE: &str = "$event_date";
+
+/// What one level of curated folders is named after.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PartitionKey {
+    /// The UTC day on which the object landed, or the day in its key.
+    EventDate,
+    /// A top-level column.
+    Column(String),
+}
+
+impl fmt::Display for PartitionKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::EventDate => EVENT_DATE,
+            Self::Column(name) => name,
+        })
+    }
+}
+
+pub(crate) fn read_keys(list: &Entry<'_>) -> Vec<PartitionKey> {
+    let mut keys = Vec::new();
+    for item in list.items() {
+        let key = item.parsed(|text| next_key(text, &keys));
+        keys.extend(key);
+    }
+    keys
+}
+
+fn next_key(text: &str, earlier: &[PartitionKey]) -> Result<PartitionKey, Fault> {
+    let folder = catalog_name(text);
+    if earlier.iter().any(|key| catalog_name(&key.to_string()) == folder) {
+        return Err(Fault::new(
+            format!("two levels of folders would be named `{folder}`"),
+            "remove one of them",
+        ));
+    }
+    match text {
+        EVENT_DATE => Ok(PartitionKey::EventDate),
+        _ if text.starts_with('$') => Err(Fault::new(
+            format!("unknown partition key `{text}`"),
+            format!("write `{EVENT_DATE}`, or a column"),
+        )),
+        _ => Ok(PartitionKey::Column(text.to_owned())),
+    }
+}
+
+pub(crate) fn read_layout(entry: &Entry<'_>, partition_by: &[PartitionKey]) -> Option<SourceLayout> {
+    let report = |error: LayoutError| entry.error_within(error.span, Fault::new(error.message, error.help));
+    let layout = entry.text()?.parse().map_err(report).ok()?;
+    if !partition_by.contains(&PartitionKey::EventDate) {
+        let help = format!("it only sets `{EVENT_DATE}`; add that to `partition_by`");
+        entry.warn(Fault::new("`source_layout` has no effect", help));
+    }
+    Some(layout)
+}

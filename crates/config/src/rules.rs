@@ -1,0 +1,46 @@
+//! The rule files that a config names.
+
+use std::collections::HashMap;
+
+use lakegate_dqdl::Ruleset;
+use lakegate_model::Location;
+
+use crate::toml::{Entry, Fault, Findings, source_text};
+
+pub(crate) type ReadRules<'a> = dyn Fn(&Location) -> Result<Vec<u8>, String> + 'a;
+
+/// Fetches each file once and reports its mistakes once, however many datasets share it.
+pub(crate) struct RuleFiles<'a> {
+    findings: &'a Findings,
+    read: &'a ReadRules<'a>,
+    parsed: HashMap<Location, Option<Ruleset>>,
+}
+
+impl<'a> RuleFiles<'a> {
+    pub(crate) fn new(findings: &'a Findings, read: &'a ReadRules<'a>) -> Self {
+        Self { findings, read, parsed: HashMap::new() }
+    }
+
+    /// The ruleset at `location`, which `entry` names.
+    pub(crate) fn load(&mut self, entry: &Entry<'_>, location: &Location) -> Option<Ruleset> {
+        if let Some(known) = self.parsed.get(location) {
+            return known.clone();
+        }
+        let text = entry.checked(self.fetch(location))?;
+        let ruleset = lakegate_dqdl::parse(&source_text(location.to_string(), &text))
+            .inspect(|ruleset| self.findings.extend(ruleset.warnings.clone()))
+            .map_err(|errors| self.findings.extend(errors.0))
+            .ok();
+        self.parsed.insert(location.clone(), ruleset.clone());
+        ruleset
+    }
+
+    fn fetch(&self, location: &Location) -> Result<String, Fault> {
+        let content = (self.read)(location).map_err(|reason| {
+            let help = "name a file of DQDL rules; a relative path starts from the folder of the config";
+            Fault::new(format!("cannot read `{location}`: {reason}"), help)
+        })?;
+        String::from_utf8(content)
+            .map_err(|_| Fault::new(format!("`{location}` is not UTF-8 text"), "save it with that encoding"))
+    }
+}
