@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use lakegate_model::{Diagnostic, Diagnostics, Location, SourceText};
+use lakegate_model::{Diagnostic, Diagnostics, Location, ReadOptions, SourceText};
 
 use crate::rules::{ReadRules, RuleFiles};
 use crate::toml::{self, Entry, Findings, Section};
-use crate::{Dataset, dataset, keys, overlap, path};
+use crate::{Dataset, dataset, keys, overlap, path, read};
 
 /// A valid `lakegate.toml`, with the rule files that it names.
 #[derive(Debug, Clone)]
@@ -62,6 +62,22 @@ impl Config {
         let warnings = findings.finish()?;
         let lake = lake.unwrap_or(folder);
         Ok(Self { location: location.clone(), source: Arc::clone(&source), lake, datasets, warnings })
+    }
+
+    /// The errors that `check` finds in the `read` tables, each at its key's value. It is for what only the
+    /// readers know, such as the names of encodings.
+    pub fn check_read_options(&self, check: &dyn Fn(&ReadOptions) -> Result<(), String>) -> Vec<Diagnostic> {
+        let document = match toml::parse(&self.source) {
+            Ok(document) => document,
+            Err(error) => return vec![error],
+        };
+        let findings = Findings::new(&self.source);
+        let top = Section::new(&findings, document.as_table(), 0..0, &keys::TOP);
+        let datasets = top.get("datasets").map(Entry::entries).unwrap_or_default();
+        for table in datasets.iter().flat_map(Entry::entries).filter(|entry| entry.key == "read") {
+            read::check_each(&table, check);
+        }
+        findings.finish().unwrap_or_else(|errors| errors.0)
     }
 
     /// The dataset of exactly this name.

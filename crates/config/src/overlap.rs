@@ -84,7 +84,11 @@ fn shared_key(outer: &Dataset, inner: &Dataset, path_between: &str) -> Option<St
     };
     let from_outer = outer.filter.sample_keys().into_iter();
     let from_outer = from_outer.map(|key| key.strip_prefix(&prefix).unwrap_or(&key).to_owned());
-    let mut keys = inner.filter.sample_keys().into_iter().chain(from_outer);
+    let samples: Vec<_> = inner.filter.sample_keys().into_iter().chain(from_outer).collect();
+    // One dataset may choose by folder and the other by name, so each name is tried in each folder.
+    let parts = samples.iter().map(|key| key.split_at(key.rfind('/').map_or(0, |slash| slash + 1)));
+    let mut keys =
+        parts.clone().flat_map(|(folder, _)| parts.clone().map(move |(_, name)| [folder, name].concat()));
     keys.find(|key| inner.accepts(key) && outer.accepts(&format!("{prefix}{key}")))
 }
 

@@ -26,16 +26,33 @@ pub(crate) fn options(dataset: &Section<'_>) -> ReadOptions {
     let mut options = ReadOptions { nulls, ..ReadOptions::default() };
     let table = dataset.read("read", |entry| entry.section(&keys::READ));
     for entry in table.iter().flat_map(Section::entries) {
-        let text = match entry.key {
-            "header" => entry.boolean().map(|header| header.to_string()),
-            key if key == "skip_rows" || key.starts_with("max_") => {
-                entry.integer().map(|count| count.to_string())
-            }
-            _ => entry.string().map(str::to_owned),
-        };
-        text.and_then(|text| entry.checked(set(&mut options, entry.key, &text)));
+        apply(entry, &mut options);
     }
     options
+}
+
+/// Puts each key of a `read` table to `check` alone, so that a refusal has a place.
+pub(crate) fn check_each(table: &Entry<'_>, check: &dyn Fn(&ReadOptions) -> Result<(), String>) {
+    for entry in table.entries() {
+        let mut options = ReadOptions::default();
+        apply(&entry, &mut options);
+        if let Err(sentence) = check(&options) {
+            entry.error(Fault::from_sentence(&sentence, "mend it, or leave it out to have it detected"));
+        }
+    }
+}
+
+fn apply(entry: &Entry<'_>, options: &mut ReadOptions) {
+    let text = match entry.key {
+        "header" => entry.boolean().map(|header| header.to_string()),
+        key if key == "skip_rows" || key.starts_with("max_") => {
+            entry.integer().map(|count| count.to_string())
+        }
+        _ => entry.string().map(str::to_owned),
+    };
+    if let Some(text) = text {
+        entry.checked(set(options, entry.key, &text));
+    }
 }
 
 fn set(options: &mut ReadOptions, key: &str, value: &str) -> Result<(), Fault> {
