@@ -68,6 +68,7 @@ fn listings_are_deep_sorted_and_by_whole_names(store: &dyn Store, root: &Locatio
         put(store, &root.join(key), key);
     }
     assert_eq!(keys(store, &root.join("in")), ["a", "b.csv", "b/10", "b/2"]);
+    assert_eq!(store.list_first(root, 3).unwrap(), store.list(root).unwrap()[..3]);
     assert_eq!(store.head(&root.join("in")).unwrap(), None);
     store.delete_all(&root.join("in")).unwrap();
     assert_eq!(keys(store, root), ["inbox/c"]);

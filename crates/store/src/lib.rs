@@ -34,7 +34,12 @@ pub trait Store: Send + Sync {
 
     /// The objects at any depth below a folder, in the byte order of their keys. A folder that does not
     /// exist is empty.
-    fn list(&self, folder: &Location) -> Result<Vec<Entry>>;
+    fn list(&self, folder: &Location) -> Result<Vec<Entry>> {
+        self.list_first(folder, usize::MAX)
+    }
+
+    /// The beginning of [`Store::list`], at a cost that does not grow with the rest.
+    fn list_first(&self, folder: &Location, limit: usize) -> Result<Vec<Entry>>;
 
     /// Writes a small object.
     fn put(&self, location: &Location, content: Bytes, mode: PutMode) -> Result<()>;

@@ -47,10 +47,15 @@ impl MemoryObject {
     pub fn new(location: Location, content: impl Into<Bytes>) -> Self {
         let content = content.into();
         let size = content.len() as u64;
-        Self {
-            entry: Entry { location, size, modified: DateTime::UNIX_EPOCH, stamp: String::new() },
+        Self::with_entry(
+            Entry { location, size, modified: DateTime::UNIX_EPOCH, stamp: String::new() },
             content,
-        }
+        )
+    }
+
+    /// The whole `content` of the object that `entry` describes.
+    pub fn with_entry(entry: Entry, content: Bytes) -> Self {
+        Self { entry, content }
     }
 }
 

@@ -41,16 +41,17 @@ impl Store for Folder {
         }))
     }
 
-    fn list(&self, folder: &Location) -> Result<Vec<Entry>> {
-        let mut entries = at(folder, "list", |root| {
-            let files = WalkDir::new(root).min_depth(1).follow_links(true).into_iter().map(file_entry);
+    fn list_first(&self, folder: &Location, limit: usize) -> Result<Vec<Entry>> {
+        at(folder, "list", |root| {
+            let walk =
+                WalkDir::new(root).min_depth(1).follow_links(true).sort_by(|a, b| key_of(a).cmp(key_of(b)));
             // Other workers delete files while we walk.
+            let files = walk.into_iter().map(file_entry);
             files
                 .filter_map(|file| unless_missing(file).map(Option::flatten).transpose())
-                .collect::<io::Result<Vec<_>>>()
-        })?;
-        entries.sort_by_cached_key(|entry| entry.location.to_string());
-        Ok(entries)
+                .take(limit)
+                .collect()
+        })
     }
 
     fn put(&self, location: &Location, content: Bytes, mode: PutMode) -> Result<()> {
@@ -128,6 +129,11 @@ fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
+}
+
+/// The bytes by which S3 would order an entry among its siblings: `a.csv` comes before `a/b`.
+fn key_of(entry: &walkdir::DirEntry) -> impl Iterator<Item = &u8> {
+    entry.file_name().as_encoded_bytes().iter().chain(entry.file_type().is_dir().then_some(&b'/'))
 }
 
 fn file_entry(found: walkdir::Result<walkdir::DirEntry>) -> io::Result<Option<Entry>> {
