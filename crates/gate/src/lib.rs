@@ -1,1 +1,88 @@
 //! One object through the gate, exactly once.
+//!
+//! A run has four steps, and only the third decides anything:
+//!
+//! 1. An *attempt* reads one pinned version of the object, sorts its records by fate, and stages the
+//!    outputs under a name of its own.
+//! 2. If the schema grew, the attempt swaps it in. An attempt that loses the swap starts again.
+//! 3. It *commits* by creating the next entry in the key's ledger. One attempt can win that write.
+//! 4. Whoever finds a commit without a mark *publishes* it, which is safe to repeat, and sets the mark.
+//!
+//! There are no locks or leases, so a crash at any point needs no clean-up and no waiting.
+
+mod attempt;
+mod check;
+mod config;
+mod data;
+mod error;
+mod history;
+mod layout;
+mod ledger;
+mod objects;
+mod output;
+mod publish;
+mod run;
+mod sorting;
+mod survey;
+mod table;
+mod verdict;
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use lakegate_config::Config;
+use lakegate_model::RunResult;
+use lakegate_store::{Entry, Store};
+
+pub use check::Check;
+pub use config::{load_config, load_ruleset};
+pub use data::open_records;
+pub use error::{Error, Result};
+pub use run::Backlog;
+pub use sorting::Sample;
+pub use survey::{Survey, SurveyedColumn};
+
+/// Told how many bytes into an object its reader is. An object may be read more than once.
+pub type Progress = Arc<dyn Fn(&Entry, u64) + Send + Sync>;
+
+/// The world around a run or a check.
+#[derive(Clone)]
+pub struct Environment {
+    /// Where every location leads.
+    pub store: Arc<dyn Store>,
+    /// Stands in for the clock, and for the landing time of local objects.
+    pub now: Option<DateTime<Utc>>,
+    /// Follows the reading.
+    pub progress: Progress,
+}
+
+impl Environment {
+    /// The real clock, and nobody watching.
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        Self { store, now: None, progress: Arc::new(|_, _| {}) }
+    }
+
+    fn now(&self) -> DateTime<Utc> {
+        self.now.unwrap_or_else(Utc::now)
+    }
+}
+
+/// Gates the objects of a config's datasets. Any number of gates may work on one lake at once.
+#[derive(Clone, Copy)]
+pub struct Gate<'a> {
+    /// The store and the clock.
+    pub environment: &'a Environment,
+    /// The lake and its datasets.
+    pub config: &'a Config,
+}
+
+/// A result, with what a person needs to see beside it.
+#[derive(Debug)]
+pub struct Gated {
+    /// The verdict.
+    pub result: RunResult,
+    /// The first few failing records. Empty when the result is a stored one.
+    pub samples: Vec<Sample>,
+    /// False if the run had been completed before, or by another worker. True for one caller at most.
+    pub is_new: bool,
+}

@@ -1,0 +1,54 @@
+//! Evaluating data without storing anything.
+
+use lakegate_config::{Config, Dataset};
+use lakegate_model::Location;
+
+use crate::data::{Surroundings, known_to, open_data, watched};
+use crate::ledger::run_id;
+use crate::output::RowsOut;
+use crate::sorting::Sorting;
+use crate::verdict::Heading;
+use crate::{Environment, Gated, Result};
+
+/// A question: what would a run do with this data?
+pub struct Check<'a> {
+    /// A file, or a folder whose files are read as one table.
+    pub data: &'a Location,
+    /// The rules and the settings. Its locations are not used.
+    pub dataset: &'a Dataset,
+    /// The config that `dataset` comes from, if any. The data is then matched to the stored schema.
+    pub config: Option<&'a Config>,
+    /// What relative paths in rules start from.
+    pub base: &'a Location,
+    /// A `.jsonl` or `.parquet` file for every record with its verdicts.
+    pub rows_out: Option<Location>,
+}
+
+impl Check<'_> {
+    /// Evaluates the data. Nothing is written but `rows_out`.
+    pub fn run(&self, environment: &Environment) -> Result<Gated> {
+        let Self { data, dataset, config, .. } = *self;
+        let store = &environment.store;
+        let mut heading = Heading::new(environment.now(), config.map(|_| dataset), data);
+        let objects = open_data(store, data)?;
+        let rows_out =
+            self.rows_out.as_ref().map(|target| RowsOut::check_target(target, &objects)).transpose()?;
+
+        let stamps: Vec<_> = objects.iter().map(|object| object.entry().stamp.as_str()).collect();
+        heading.run_id = run_id(&dataset.name, &heading.source, &stamps.join("\0"));
+
+        let sorting = Sorting {
+            surroundings: Surroundings { store, config, dataset, base: self.base.clone() },
+            objects: watched(environment, objects),
+            known: known_to(environment, dataset, config)?,
+            now: heading.started_at,
+            hold: None,
+        };
+        let (mut verdict, destination) = sorting.run(|schema, _| RowsOut::new(store, rows_out, schema))?;
+
+        let written = destination.map(RowsOut::finish).transpose()?.flatten();
+        let samples = std::mem::take(&mut verdict.samples);
+        let result = verdict.into_result(heading, written.iter().map(Location::to_string).collect());
+        Ok(Gated { result, samples, is_new: true })
+    }
+}

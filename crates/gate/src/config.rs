@@ -1,0 +1,53 @@
+//! Fetching a config or a ruleset, and the checks of it that need the SQL engine or the readers.
+
+use lakegate_config::Config;
+use lakegate_dqdl::Ruleset;
+use lakegate_model::{Diagnostic, Diagnostics, Location, Severity, SourceText};
+use lakegate_store::Store;
+
+use crate::{Error, Result};
+
+/// Reads and checks a config, with its rule files and its SQL.
+pub fn load_config(store: &dyn Store, location: &Location) -> Result<Config> {
+    let read_rules = |rules: &Location| match store.get(rules) {
+        Ok(Some((content, _))) => Ok(content.to_vec()),
+        Ok(None) => Err("it does not exist".to_owned()),
+        Err(error) => Err(error.to_string()),
+    };
+    let mut config = Config::parse(location, read_text(store, location)?, &read_rules)?;
+
+    let mut findings = config.check_read_options(&lakegate_records::check_options);
+    for dataset in &config.datasets {
+        findings.extend(dataset.ruleset.iter().flat_map(lakegate_engine::lint));
+        for configured in &dataset.expectations {
+            if let Err(fault) = lakegate_engine::check_predicate(&configured.expectation.sql) {
+                let found =
+                    Diagnostic::error(&config.source, configured.span_in_config(fault.span), fault.message);
+                findings.push(Diagnostic { help: fault.help, ..found });
+            }
+        }
+    }
+    config.warnings.extend(only_warnings(findings)?);
+    Ok(config)
+}
+
+/// Reads and checks one ruleset. Messages call it `name`.
+pub fn load_ruleset(store: &dyn Store, location: &Location, name: &str) -> Result<Ruleset> {
+    let text = read_text(store, location)?;
+    let mut ruleset = lakegate_dqdl::parse(&SourceText::new(name, text.trim_start_matches('\u{feff}')))?;
+    let findings = lakegate_engine::lint(&ruleset);
+    ruleset.warnings.extend(only_warnings(findings)?);
+    Ok(ruleset)
+}
+
+fn read_text(store: &dyn Store, location: &Location) -> Result<String> {
+    let (content, _) =
+        store.get(location)?.ok_or_else(|| lakegate_store::Error::NotFound(location.clone()))?;
+    String::from_utf8(content.into())
+        .map_err(|_| Error::Refused(format!("`{location}` is not UTF-8 text; save it with that encoding")))
+}
+
+fn only_warnings(findings: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Diagnostics> {
+    let has_errors = findings.iter().any(|finding| finding.severity == Severity::Error);
+    if has_errors { Err(Diagnostics(findings)) } else { Ok(findings) }
+}

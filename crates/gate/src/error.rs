@@ -1,0 +1,167 @@
+//! Why the gate could not do its job. Bad data is never one of these: it ends in a result.
+
+use std::io;
+
+use lakegate_engine::EngineError;
+use lakegate_model::stored::FormatError;
+use lakegate_model::text::listed;
+use lakegate_model::{ColumnType, Diagnostics, Hold, HoldCause, Location};
+use lakegate_records::ReadError;
+
+/// The result of the gate's work.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why the gate could not do its job. Nothing is lost, and the object can be gated again.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] lakegate_store::Error),
+    /// The config or a ruleset has mistakes.
+    #[error(transparent)]
+    Config(#[from] Diagnostics),
+    /// A document of the lake's state cannot be opened.
+    #[error("cannot open `{location}`: {cause}")]
+    Stored {
+        /// The document.
+        location: Location,
+        /// What is wrong with it.
+        cause: FormatError,
+    },
+    /// A declared type differs from the one that the table was written with.
+    #[error(
+        "`{column}` is declared as `{declared}`, but the table of `{dataset}` has it as `{stored}`; \
+         declare it as `{stored}`, or gate into a new dataset"
+    )]
+    TypeChanged {
+        /// The dataset.
+        dataset: String,
+        /// The column's path.
+        column: String,
+        /// The type in the config.
+        declared: Box<ColumnType>,
+        /// The type in the stored schema.
+        stored: Box<ColumnType>,
+    },
+    /// `partition_by` differs from the one that the table was written with.
+    #[error(
+        "the table of `{dataset}` was written with `partition_by = {stored:?}`, and no reader could query \
+         two layouts at once; restore that setting, or gate into a new dataset"
+    )]
+    PartitioningChanged {
+        /// The dataset.
+        dataset: String,
+        /// The keys that the table has.
+        stored: Vec<String>,
+    },
+    /// Data that is only being looked at cannot be read. A run or a check holds such data instead.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// The caller asked for something that cannot be done. The message has the way out.
+    #[error("{0}")]
+    Refused(String),
+    /// A temporary file failed.
+    #[error("cannot use the temporary folder: {0}; make room there, or point `TMPDIR` at a larger one")]
+    Scratch(io::Error),
+    /// Arrow or Parquet refused what the gate gave it.
+    #[error("cannot encode the output: {0}")]
+    Encode(String),
+}
+
+impl Error {
+    /// Whether every other object of the dataset would meet the same error.
+    pub fn is_about_dataset(&self) -> bool {
+        matches!(self, Self::TypeChanged { .. } | Self::PartitioningChanged { .. })
+    }
+
+    /// Whether the error is that `object` does not exist.
+    pub fn is_missing(&self, object: &Location) -> bool {
+        matches!(self, Self::Store(lakegate_store::Error::NotFound(missing)) if missing == object)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        lakegate_store::Error::take_from(error).map_or_else(Self::Scratch, Self::Store)
+    }
+}
+
+impl From<arrow::error::ArrowError> for Error {
+    fn from(error: arrow::error::ArrowError) -> Self {
+        Self::Encode(error.to_string())
+    }
+}
+
+impl From<parquet::errors::ParquetError> for Error {
+    fn from(error: parquet::errors::ParquetError) -> Self {
+        match error {
+            parquet::errors::ParquetError::External(cause) => match cause.downcast::<io::Error>() {
+                Ok(failed_write) => (*failed_write).into(),
+                Err(other) => Self::Encode(other.to_string()),
+            },
+            other => Self::Encode(other.to_string()),
+        }
+    }
+}
+
+/// Why a pass over the records ended early.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    Read(ReadError),
+    Error(Error),
+}
+
+impl Stop {
+    pub(crate) fn is_outgrown(&self) -> bool {
+        matches!(self, Self::Read(ReadError::Outgrown))
+    }
+
+    /// The hold that this ends in if the data is to blame, and the error if it is not.
+    pub(crate) fn into_hold(self, dataset: &str) -> Result<Hold> {
+        let error = match self {
+            Self::Read(error) => error,
+            Self::Error(error) => return Err(error),
+        };
+        match error {
+            ReadError::Store(error) => Err(error.into()),
+            ReadError::TypeConflict { column, declared, stored } => Err(Error::TypeChanged {
+                dataset: dataset.to_owned(),
+                column,
+                declared: declared.into(),
+                stored: stored.into(),
+            }),
+            ReadError::NewColumns(columns) => Ok(Hold {
+                cause: HoldCause::NewColumn,
+                reason: format!(
+                    "the dataset does not have {}; declare new columns under `columns`, or set \
+                     `on_new_column` to `add` or `ignore`",
+                    listed(columns)
+                ),
+            }),
+            unreadable @ (ReadError::Unreadable { .. } | ReadError::Outgrown) => {
+                Ok(Hold { cause: HoldCause::Unreadable, reason: unreadable.to_string() })
+            }
+        }
+    }
+}
+
+impl From<ReadError> for Stop {
+    fn from(error: ReadError) -> Self {
+        Self::Read(error)
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<EngineError> for Stop {
+    fn from(error: EngineError) -> Self {
+        match error {
+            EngineError::Read(error) => Self::Read(error),
+            EngineError::Spill(error) => Self::Error(Error::Scratch(error)),
+        }
+    }
+}

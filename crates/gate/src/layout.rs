@@ -1,0 +1,68 @@
+//! Where a dataset's state lies, and how its documents are read.
+//!
+//! ```text
+//! {lake}/_lakegate/datasets/NAME/
+//!   table.json                               the schema and the partition keys
+//!   ledger/KEY/000001.json                   the commits of one landing key, in order
+//!   ledger/KEY/000001.CONTENT.STAMP.loaded   the mark of a commit that is published
+//!   staging/KEY-000001/ATTEMPT/0             outputs that wait for their commit
+//!   results/A/G/E-RUN.json                   the results, newest first
+//! ```
+
+use chrono::{DateTime, Utc};
+use lakegate_model::{Location, stored};
+use lakegate_store::{Store, Version};
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+pub(crate) struct Layout {
+    root: Location,
+}
+
+impl Layout {
+    pub(crate) fn new(lake: &Location, dataset: &str) -> Self {
+        Self { root: lake.join("_lakegate/datasets").join(dataset) }
+    }
+
+    pub(crate) fn table(&self) -> Location {
+        self.root.join("table.json")
+    }
+
+    pub(crate) fn ledgers(&self) -> Location {
+        self.root.join("ledger")
+    }
+
+    pub(crate) fn ledger(&self, key_id: &str) -> Location {
+        self.ledgers().join(key_id)
+    }
+
+    /// The folder of all the attempts that compete for one commit.
+    pub(crate) fn staging(&self, key_id: &str, sequence: u32) -> Location {
+        self.root.join(&format!("staging/{key_id}-{sequence:06}"))
+    }
+
+    pub(crate) fn results(&self) -> Location {
+        self.root.join("results")
+    }
+
+    /// S3 lists in one order only, so the names count down. The real time breaks ties under a fixed clock.
+    /// Folders of about 13 days and 4 minutes keep each local directory short.
+    pub(crate) fn result(&self, started: DateTime<Utc>, committed: DateTime<Utc>, run_id: &str) -> Location {
+        let countdown = |time: DateTime<Utc>| format!("{:016x}", i64::MAX.abs_diff(time.timestamp_micros()));
+        let age = countdown(started);
+        let name =
+            format!("{}/{}/{}{}-{run_id}.json", &age[..6], &age[6..9], &age[9..], countdown(committed));
+        self.results().join(&name)
+    }
+}
+
+pub(crate) fn read_document<T: DeserializeOwned>(
+    store: &dyn Store,
+    location: &Location,
+) -> Result<Option<(T, Version)>> {
+    let Some((content, version)) = store.get(location)? else { return Ok(None) };
+    let document =
+        stored::decode(&content).map_err(|cause| Error::Stored { location: location.clone(), cause })?;
+    Ok(Some((document, version)))
+}

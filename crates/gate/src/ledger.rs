@@ -1,0 +1,158 @@
+//! What has happened to one landing key: a numbered series of commits, and a mark for each published one.
+//!
+//! Everything about a key goes through its next number, so two contents that race for one key are put in
+//! order just as two attempts at one content are. A mark says all it has to say in its name: one listing
+//! tells which objects are known, without opening anything.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use lakegate_model::{HoldCause, Location, RunResult};
+use lakegate_store::{Entry, Store};
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::layout::{Layout, read_document};
+use crate::objects::hex_128;
+use crate::output::Output;
+
+/// Names a key below the dataset's source. The source is left out, so that a lake can be moved.
+pub(crate) fn key_id(key: &str) -> String {
+    hex_128(blake3::hash(key.as_bytes()))
+}
+
+pub(crate) fn stamp_id(entry: &Entry) -> String {
+    hex_128(blake3::hash(entry.stamp.as_bytes()))
+}
+
+pub(crate) fn run_id(dataset: &str, key: &str, content: &str) -> String {
+    hex_128(blake3::hash([dataset, key, content].join("\0").as_bytes()))
+}
+
+/// The decision on one content of one key, and all that is needed to carry it out.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Commit {
+    pub(crate) version: u32,
+    pub(crate) key: String,
+    pub(crate) sequence: u32,
+    pub(crate) content: String,
+    pub(crate) stamp: String,
+    pub(crate) attempt: String,
+    pub(crate) committed_at: DateTime<Utc>,
+    pub(crate) result: RunResult,
+    pub(crate) outputs: Vec<Output>,
+}
+
+impl Commit {
+    pub(crate) fn location(layout: &Layout, key_id: &str, sequence: u32) -> Location {
+        layout.ledger(key_id).join(&format!("{sequence:06}.json"))
+    }
+
+    pub(crate) fn load(store: &dyn Store, layout: &Layout, key_id: &str, sequence: u32) -> Result<Self> {
+        let location = Self::location(layout, key_id, sequence);
+        let (commit, _) =
+            read_document(store, &location)?.ok_or(lakegate_store::Error::NotFound(location))?;
+        Ok(commit)
+    }
+
+    pub(crate) fn mark(&self) -> Mark {
+        let fate = match &self.result.hold {
+            Some(hold) if hold.cause == HoldCause::Overwrite => Fate::Overwrite,
+            Some(_) => Fate::Held,
+            None if self.result.rows.read == 0 => Fate::Empty,
+            None => Fate::Loaded,
+        };
+        Mark { sequence: self.sequence, content: self.content.clone(), stamp: self.stamp.clone(), fate }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Loaded,
+    /// Loaded, but without records, so new content under its key cannot double anything.
+    Empty,
+    Held,
+    /// Held until `on_overwrite` says what to do.
+    Overwrite,
+}
+
+const FATES: [(&str, Fate); 4] =
+    [("loaded", Fate::Loaded), ("empty", Fate::Empty), ("held", Fate::Held), ("overwrite", Fate::Overwrite)];
+
+/// Says that a commit is published. A commit gets one more for each stamp that its content is seen under.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Mark {
+    pub(crate) sequence: u32,
+    pub(crate) content: String,
+    pub(crate) stamp: String,
+    pub(crate) fate: Fate,
+}
+
+impl Mark {
+    pub(crate) fn name(&self) -> String {
+        let fate = FATES.iter().find(|(_, fate)| *fate == self.fate).map_or("", |(name, _)| name);
+        format!("{:06}.{}.{}.{fate}", self.sequence, self.content, self.stamp)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Ledger {
+    commits: BTreeSet<u32>,
+    marks: Vec<Mark>,
+}
+
+impl Ledger {
+    pub(crate) fn load(store: &dyn Store, layout: &Layout, key_id: &str) -> Result<Self> {
+        let mut ledger = Self::default();
+        store.list(&layout.ledger(key_id))?.iter().for_each(|entry| ledger.add(&entry.location.name()));
+        Ok(ledger)
+    }
+
+    /// The ledgers of a whole dataset, by key id.
+    pub(crate) fn load_all(store: &dyn Store, layout: &Layout) -> Result<BTreeMap<String, Self>> {
+        let mut ledgers = BTreeMap::<_, Self>::new();
+        for Entry { location, .. } in store.list(&layout.ledgers())? {
+            ledgers.entry(location.parent().name()).or_default().add(&location.name());
+        }
+        Ok(ledgers)
+    }
+
+    fn add(&mut self, name: &str) {
+        let parts: Vec<_> = name.split('.').collect();
+        let Ok(sequence) = parts[0].parse() else { return };
+        // Also for a mark: a listing that runs beside a writer may show it and miss its commit.
+        self.commits.insert(sequence);
+        if let [_, content, stamp, fate] = parts[..]
+            && let Some(&(_, fate)) = FATES.iter().find(|(name, _)| *name == fate)
+        {
+            self.marks.push(Mark { sequence, content: content.to_owned(), stamp: stamp.to_owned(), fate });
+        }
+    }
+
+    pub(crate) fn next_sequence(&self) -> u32 {
+        self.commits.last().map_or(1, |last| last + 1)
+    }
+
+    /// The first commit that has no mark.
+    pub(crate) fn unpublished(&self) -> Option<u32> {
+        let marked: BTreeSet<_> = self.marks.iter().map(|mark| mark.sequence).collect();
+        (1..self.next_sequence()).find(|sequence| !marked.contains(sequence))
+    }
+
+    pub(crate) fn content_with_stamp(&self, stamp: &str) -> Option<&str> {
+        self.marks.iter().find(|mark| mark.stamp == stamp).map(|mark| mark.content.as_str())
+    }
+
+    /// The latest word on this content.
+    pub(crate) fn latest(&self, content: &str) -> Option<&Mark> {
+        self.marks.iter().filter(|mark| mark.content == content).max_by_key(|mark| mark.sequence)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.commits.is_empty()
+    }
+
+    pub(crate) fn has_loaded_records(&self) -> bool {
+        self.marks.iter().any(|mark| mark.fate == Fate::Loaded)
+    }
+}

@@ -1,0 +1,102 @@
+//! The files that a run or a check writes.
+
+mod curated;
+mod partition;
+mod quarantine;
+mod rows_out;
+mod shape;
+mod staging;
+
+use arrow::array::RecordBatch;
+use chrono::{DateTime, Utc};
+use lakegate_config::Dataset;
+use lakegate_model::{Hold, Schema};
+
+use self::curated::CuratedFiles;
+use self::partition::{Partitioner, Partitions};
+use self::quarantine::QuarantineFile;
+pub(crate) use self::rows_out::RowsOut;
+use self::shape::Shape;
+pub(crate) use self::staging::{Content, Output, Staging};
+use crate::Result;
+use crate::sorting::{Destination, Sorted};
+use crate::verdict::Heading;
+
+/// The curated and quarantine files of one attempt.
+pub(crate) struct Outputs<'a> {
+    staging: &'a Staging,
+    dataset: &'a Dataset,
+    /// The error matters only once there is a record to curate: an empty file has no columns to partition by.
+    plan: Result<(Partitioner, Shape), Hold>,
+    hold: Option<Hold>,
+    curated: CuratedFiles<'a>,
+    quarantine: QuarantineFile,
+}
+
+pub(crate) struct Encoded {
+    curated: Option<Result<(RecordBatch, Partitions), Hold>>,
+    quarantine: Vec<u8>,
+}
+
+impl<'a> Outputs<'a> {
+    pub(crate) fn new(
+        staging: &'a Staging,
+        dataset: &'a Dataset,
+        schema: &Schema,
+        tags: bool,
+        key: &str,
+        landed_at: DateTime<Utc>,
+    ) -> Self {
+        let plan = Partitioner::new(dataset, schema, key, landed_at).and_then(|partitioner| {
+            let shape = Shape::curated(schema, &partitioner.columns(), tags)?;
+            Ok((partitioner, shape))
+        });
+        let curated = CuratedFiles::new(staging, dataset);
+        Self { staging, dataset, plan, hold: None, curated, quarantine: QuarantineFile::default() }
+    }
+
+    /// Completes the staged files, and says where each is to be published.
+    pub(crate) fn finish(self, heading: &Heading, notices: &mut Vec<String>) -> Result<Vec<Output>> {
+        notices.extend(self.plan.ok().and_then(|(partitioner, _)| partitioner.notice()));
+        let mut outputs = self.curated.finish(&heading.run_id)?;
+        outputs.extend(self.quarantine.finish(self.staging, self.dataset, heading)?);
+        Ok(outputs)
+    }
+}
+
+impl Destination for Outputs<'_> {
+    type Encoder = Result<(Partitioner, Shape), Hold>;
+    type Encoded = Encoded;
+
+    fn encoder(&self) -> Self::Encoder {
+        self.plan.clone()
+    }
+
+    fn encode(plan: &Self::Encoder, sorted: &Sorted) -> Result<Encoded> {
+        let curated = match plan {
+            _ if sorted.curated.count_set_bits() == 0 => None,
+            Ok((partitioner, shape)) => {
+                let partitions = partitioner.split(&sorted.batch.records, &sorted.curated)?;
+                Some(Ok((shape.select(sorted, &sorted.curated)?, partitions)))
+            }
+            Err(hold) => Some(Err(hold.clone())),
+        };
+        Ok(Encoded { curated, quarantine: quarantine::encode(sorted)? })
+    }
+
+    fn write(&mut self, encoded: Encoded) -> Result<()> {
+        if self.hold.is_none() {
+            self.hold = match encoded.curated {
+                Some(Ok((batch, partitions))) => self.curated.write(batch, partitions)?,
+                Some(Err(hold)) => Some(hold),
+                None => None,
+            };
+            self.quarantine.write(&encoded.quarantine)?;
+        }
+        Ok(())
+    }
+
+    fn hold(&self) -> Option<Hold> {
+        self.hold.clone()
+    }
+}

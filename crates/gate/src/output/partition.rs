@@ -1,0 +1,172 @@
+//! Which Hive-style folder each curated record belongs in.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::sync::{Arc, OnceLock};
+
+use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::filter;
+use arrow::row::{RowConverter, SortField};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use chrono::{DateTime, NaiveDate, Utc};
+use lakegate_config::{Dataset, PartitionKey};
+use lakegate_model::{ColumnType, Hold, HoldCause, Schema, catalog_names, find_column};
+
+use crate::Result;
+
+const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
+const EVENT_DATE: &str = "event_date";
+
+/// The folders, relative to the dataset's, that the rows of a batch go to.
+pub(super) enum Partitions {
+    /// The same for every record of the object.
+    One(String),
+    ByRow(Vec<(String, Vec<u32>)>),
+}
+
+#[derive(Clone)]
+enum Value {
+    Column(usize),
+    Day(NaiveDate),
+}
+
+#[derive(Clone)]
+pub(super) struct Partitioner {
+    keys: Vec<(String, Value)>,
+    /// The first key that was seen with an empty string, on any thread.
+    had_empty: Arc<OnceLock<String>>,
+}
+
+pub(super) fn hold(reason: String) -> Hold {
+    Hold { cause: HoldCause::Partitioning, reason }
+}
+
+impl Partitioner {
+    pub(super) fn new(
+        dataset: &Dataset,
+        schema: &Schema,
+        key: &str,
+        landed_at: DateTime<Utc>,
+    ) -> Result<Self, Hold> {
+        let source_names = schema.columns.iter().map(|column| column.name.as_str());
+        let names = catalog_names(source_names.clone());
+        let bind = |partition_key: &PartitionKey| match partition_key {
+            PartitionKey::EventDate if names.iter().any(|name| name == EVENT_DATE) => Err(hold(format!(
+                "`$event_date` names its folders `{EVENT_DATE}`, but the data has a column of that name; \
+                 partition by that column, or rename it"
+            ))),
+            PartitionKey::EventDate => {
+                Ok((EVENT_DATE.to_owned(), Value::Day(event_date(dataset, key, landed_at)?)))
+            }
+            PartitionKey::Column(name) => {
+                let at = find_column(source_names.clone(), name)
+                    .filter(|&at| names_a_folder(&schema.columns[at].kind));
+                at.map(|at| (names[at].clone(), Value::Column(at))).ok_or_else(|| {
+                    hold(format!(
+                        "`partition_by` names `{name}`, but the data has no top-level column of that name that holds \
+                         text, numbers, dates or booleans; mend the config or the file"
+                    ))
+                })
+            }
+        };
+        let keys = dataset.partition_by.iter().map(bind).collect::<Result<_, _>>()?;
+        Ok(Self { keys, had_empty: Arc::default() })
+    }
+
+    /// The positions of the columns whose values name folders.
+    pub(super) fn columns(&self) -> Vec<usize> {
+        let position = |(_, value): &(_, Value)| if let Value::Column(at) = value { Some(*at) } else { None };
+        self.keys.iter().filter_map(position).collect()
+    }
+
+    /// Groups the `selected` rows, which are numbered as if the others were not there.
+    pub(super) fn split(&self, records: &RecordBatch, selected: &BooleanBuffer) -> Result<Partitions> {
+        let selected = BooleanArray::new(selected.clone(), None);
+        let columns = self.columns().into_iter().map(|at| filter(records.column(at), &selected));
+        let columns = columns.collect::<Result<Vec<_>, _>>()?;
+        if columns.is_empty() {
+            return Ok(Partitions::One(self.folder(&columns, 0)?));
+        }
+
+        let fields = columns.iter().map(|column| SortField::new(column.data_type().clone())).collect();
+        let values = RowConverter::new(fields)?.convert_columns(&columns)?;
+        let mut groups = HashMap::<_, Vec<u32>>::new();
+        for (row, value) in (0..).zip(&values) {
+            groups.entry(value).or_default().push(row);
+        }
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort_unstable_by_key(|rows| rows[0]);
+        let named = groups.into_iter().map(|rows| Ok((self.folder(&columns, rows[0] as usize)?, rows)));
+        Ok(Partitions::ByRow(named.collect::<Result<_>>()?))
+    }
+
+    fn folder(&self, columns: &[ArrayRef], row: usize) -> Result<String> {
+        const FORMAT: FormatOptions =
+            FormatOptions::new().with_timestamp_tz_format(Some("%Y-%m-%d %H:%M:%S%.f"));
+        let mut columns = columns.iter();
+        let mut folder = String::new();
+        for (name, value) in &self.keys {
+            let text = match value {
+                Value::Day(day) => Some(day.to_string()),
+                Value::Column(_) => match columns.next() {
+                    Some(column) if column.logical_nulls().is_none_or(|nulls| nulls.is_valid(row)) => {
+                        Some(ArrayFormatter::try_new(column, &FORMAT)?.value(row).to_string())
+                    }
+                    _ => None,
+                },
+            };
+            if text.as_deref() == Some("") {
+                self.had_empty.get_or_init(|| name.clone());
+            }
+            folder += &format!("{name}={}/", escape(text.as_deref()));
+        }
+        Ok(folder)
+    }
+
+    pub(super) fn notice(&self) -> Option<String> {
+        let name = self.had_empty.get()?;
+        Some(format!(
+            "a partition cannot be named by an empty string, so an empty `{name}` is stored as null"
+        ))
+    }
+}
+
+fn names_a_folder(kind: &ColumnType) -> bool {
+    !matches!(kind, ColumnType::Binary | ColumnType::Array(_) | ColumnType::Map(..) | ColumnType::Struct(_))
+}
+
+fn event_date(dataset: &Dataset, key: &str, landed_at: DateTime<Utc>) -> Result<NaiveDate, Hold> {
+    let Some(layout) = &dataset.source_layout else { return Ok(landed_at.date_naive()) };
+    layout.date_of(key).ok_or_else(|| {
+        hold(format!("the key `{key}` has no date where `source_layout` (`{layout}`) expects one; move the object, or mend the layout"))
+    })
+}
+
+/// A value as Hive spells it in a path, where it can neither end its folder nor pass for null.
+fn escape(value: Option<&str>) -> String {
+    let Some(value) = value.filter(|value| !value.is_empty()) else { return NULL_FOLDER.to_owned() };
+    let looks_null = value == NULL_FOLDER || value.eq_ignore_ascii_case("null");
+    let mut escaped = String::with_capacity(value.len());
+    for (at, c) in value.char_indices() {
+        if c.is_ascii_control() || "\"#%'*/:<=>?[\\]^{|}".contains(c) || (looks_null && at == 0) {
+            write!(escaped, "%{:02X}", u32::from(c)).ok();
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_stays_in_its_folder_and_apart_from_null() {
+        assert_eq!(escape(Some("../../é a=1%\n")), "..%2F..%2Fé a%3D1%25%0A");
+        assert_eq!(escape(None), NULL_FOLDER);
+        assert_eq!(escape(Some(NULL_FOLDER)), "%5F_HIVE_DEFAULT_PARTITION__");
+        assert_eq!(escape(Some("NULL")), "%4EULL");
+    }
+}

@@ -1,0 +1,105 @@
+//! Writing quarantined records as JSON Lines, in the order of their source.
+//!
+//! Each line begins with the run's id, which depends on the hash of the whole object. So the lines wait
+//! without their beginning in a temporary file, and are completed after the verdict.
+
+use std::io::{BufRead, BufReader, BufWriter, IntoInnerError, Seek, Write};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use lakegate_config::Dataset;
+use lakegate_model::stored;
+use lakegate_records::{JsonRows, Rejected};
+use serde::Serialize;
+use tempfile::SpooledTempFile;
+
+use super::staging::{Output, Staging};
+use crate::Result;
+use crate::sorting::Sorted;
+use crate::verdict::Heading;
+
+const IN_MEMORY_BYTES: usize = 16 << 20;
+const BUFFER_BYTES: usize = 1 << 20;
+
+/// The lines of a batch, each without its beginning.
+pub(super) fn encode(sorted: &Sorted) -> Result<Vec<u8>> {
+    let batch = sorted.batch;
+    let mut out = Vec::new();
+    let mut rejected = batch.rejected.iter().peekable();
+    if sorted.quarantined.count_set_bits() > 0 {
+        let mut records = JsonRows::new(&batch.records)?;
+        for row in sorted.quarantined.set_indices() {
+            while let Some(earlier) = rejected.next_if(|record| record.before_row <= row) {
+                encode_rejected(earlier, &mut out);
+            }
+            field(&mut out, "line", &batch.line(row));
+            field(&mut out, "failed", &sorted.verdicts.failed(row));
+            out.extend_from_slice(b",\"record\":");
+            records.write(row, &mut out);
+            end_with_raw(&mut out, batch.raw(row));
+        }
+    }
+    rejected.for_each(|record| encode_rejected(record, &mut out));
+    Ok(out)
+}
+
+fn encode_rejected(record: &Rejected, out: &mut Vec<u8>) {
+    field(out, "line", &record.line);
+    field(out, "failed", &record.reasons);
+    field(out, "record", &());
+    if record.cut {
+        field(out, "cut", &true);
+    }
+    end_with_raw(out, Some(&record.raw));
+}
+
+fn end_with_raw(out: &mut Vec<u8>, raw: Option<&[u8]>) {
+    match raw.map(|raw| str::from_utf8(raw).map_err(|_| raw)).transpose() {
+        Ok(text) => field(out, "raw", &text),
+        Err(bytes) => field(out, "raw_base64", &BASE64_STANDARD.encode(bytes)),
+    }
+    out.extend_from_slice(b"}\n");
+}
+
+fn field(out: &mut Vec<u8>, name: &str, value: &impl Serialize) {
+    out.extend([",\"", name, "\":"].into_iter().flat_map(str::bytes));
+    serde_json::to_writer(out, value).expect("text and numbers can be written to memory");
+}
+
+#[derive(Default)]
+pub(super) struct QuarantineFile {
+    lines: Option<SpooledTempFile>,
+}
+
+impl QuarantineFile {
+    pub(super) fn write(&mut self, lines: &[u8]) -> Result<()> {
+        if !lines.is_empty() {
+            self.lines.get_or_insert_with(|| SpooledTempFile::new(IN_MEMORY_BYTES)).write_all(lines)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(
+        self,
+        staging: &Staging,
+        dataset: &Dataset,
+        heading: &Heading,
+    ) -> Result<Option<Output>> {
+        let Some(mut lines) = self.lines else { return Ok(None) };
+        let mut beginning = format!("{{\"version\":{}", stored::VERSION).into_bytes();
+        field(&mut beginning, "run_id", &heading.run_id);
+        field(&mut beginning, "source", &heading.source);
+
+        lines.rewind()?;
+        let mut lines = BufReader::with_capacity(BUFFER_BYTES, lines);
+        let mut file = BufWriter::with_capacity(BUFFER_BYTES, staging.file(dataset.quarantine.clone()));
+        let mut line = Vec::new();
+        while lines.read_until(b'\n', &mut line)? > 0 {
+            file.write_all(&beginning)?;
+            file.write_all(&line)?;
+            line.clear();
+        }
+        let file = file.into_inner().map_err(IntoInnerError::into_error)?;
+        file.finish(&format!("{}.jsonl", heading.run_id)).map(Some)
+    }
+}

@@ -1,0 +1,132 @@
+//! `check --rows-out`: every record, in order, with Glue's four `DataQuality*` columns.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, ListArray, RecordBatch, StringArray, new_null_array};
+use arrow::buffer::{BooleanBuffer, OffsetBuffer};
+use arrow::compute::interleave_record_batch;
+use arrow::datatypes::{DataType, FieldRef, SchemaRef};
+use lakegate_model::{Location, Schema};
+use lakegate_records::{JsonRows, Rejected};
+use lakegate_store::{Object, Store, Upload};
+
+use super::curated::ParquetFile;
+use super::shape::Shape;
+use crate::sorting::{Destination, Sorted};
+use crate::{Error, Result};
+
+/// The destination of a check. Without a target it writes nothing.
+pub(crate) struct RowsOut<'a> {
+    store: &'a Arc<dyn Store>,
+    target: Option<&'a Location>,
+    shape: Shape,
+    file: Option<File>,
+}
+
+enum File {
+    JsonLines(Box<dyn Upload>),
+    Parquet(Box<ParquetFile<Box<dyn Upload>>>),
+}
+
+fn is_parquet(target: &Location) -> bool {
+    target.name().ends_with(".parquet")
+}
+
+impl<'a> RowsOut<'a> {
+    pub(crate) fn check_target(target: &'a Location, inputs: &[Arc<dyn Object>]) -> Result<&'a Location> {
+        if inputs.iter().any(|input| input.entry().location == *target) {
+            Err(Error::Refused(format!(
+                "`{target}` is being checked, so it cannot take the rows; name another file"
+            )))
+        } else if is_parquet(target) || target.name().ends_with(".jsonl") {
+            Ok(target)
+        } else {
+            Err(Error::Refused(format!(
+                "cannot tell the format of `{target}`; end its name in `.jsonl` or `.parquet`"
+            )))
+        }
+    }
+
+    pub(crate) fn new(store: &'a Arc<dyn Store>, target: Option<&'a Location>, schema: &Schema) -> Self {
+        Self { store, target, shape: Shape::tagged(schema), file: None }
+    }
+
+    /// Makes the file appear, and says where.
+    pub(crate) fn finish(mut self) -> Result<Option<Location>> {
+        match self.take_file()? {
+            Some(File::JsonLines(upload)) => upload.finish()?,
+            Some(File::Parquet(file)) => file.finish()?.finish()?,
+            None => {}
+        }
+        Ok(self.target.cloned())
+    }
+
+    fn take_file(&mut self) -> Result<Option<File>> {
+        let (None, Some(target)) = (&self.file, self.target) else { return Ok(self.file.take()) };
+        let upload = self.store.upload(target)?;
+        Ok(Some(if is_parquet(target) {
+            File::Parquet(Box::new(ParquetFile::new(upload, self.shape.schema.clone())?))
+        } else {
+            File::JsonLines(upload)
+        }))
+    }
+}
+
+impl Destination for RowsOut<'_> {
+    type Encoder = Option<Shape>;
+    type Encoded = Option<RecordBatch>;
+
+    fn encoder(&self) -> Self::Encoder {
+        self.target.map(|_| self.shape.clone())
+    }
+
+    fn encode(shape: &Self::Encoder, sorted: &Sorted) -> Result<Self::Encoded> {
+        let Some(shape) = shape else { return Ok(None) };
+        let typed = shape.select(sorted, &BooleanBuffer::new_set(sorted.curated.len()))?;
+        let rejected = &sorted.batch.rejected;
+        if rejected.is_empty() {
+            return Ok(Some(typed));
+        }
+        // A stable sort puts each malformed record in front of the row that it stood before.
+        let malformed = rejected.iter().enumerate().map(|(at, record)| (record.before_row, (1, at)));
+        let mut order: Vec<_> = malformed.chain((0..typed.num_rows()).map(|row| (row, (0, row)))).collect();
+        order.sort_by_key(|(place, _)| *place);
+        let order: Vec<_> = order.into_iter().map(|(_, source)| source).collect();
+        Ok(Some(interleave_record_batch(&[&typed, &malformed_rows(&shape.schema, rejected)?], &order)?))
+    }
+
+    fn write(&mut self, batch: Self::Encoded) -> Result<()> {
+        self.file = self.take_file()?;
+        match (&mut self.file, batch) {
+            (Some(File::Parquet(file)), Some(batch)) => file.write(&batch),
+            (Some(File::JsonLines(upload)), Some(batch)) => {
+                let (mut rows, mut lines) = (JsonRows::new(&batch)?, Vec::new());
+                for row in 0..batch.num_rows() {
+                    rows.write(row, &mut lines);
+                    lines.push(b'\n');
+                }
+                Ok(upload.write_all(&lines)?)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Records that no rule saw: all null, and `Failed` for the reasons that they were rejected.
+fn malformed_rows(schema: &SchemaRef, rejected: &[Rejected]) -> Result<RecordBatch> {
+    let column = |field: &FieldRef| -> ArrayRef {
+        let lists = |item: &FieldRef, texts: fn(&Rejected) -> &[String]| {
+            let offsets = OffsetBuffer::from_lengths(rejected.iter().map(|record| texts(record).len()));
+            let values = StringArray::from_iter_values(rejected.iter().flat_map(texts));
+            Arc::new(ListArray::new(item.clone(), offsets, Arc::new(values), None))
+        };
+        match (field.name().as_str(), field.data_type()) {
+            ("DataQualityEvaluationResult", _) => Arc::new(StringArray::from(vec!["Failed"; rejected.len()])),
+            ("DataQualityRulesFail", DataType::List(item)) => lists(item, |record| &record.reasons),
+            ("DataQualityRulesPass" | "DataQualityRulesSkip", DataType::List(item)) => lists(item, |_| &[]),
+            (_, other) => new_null_array(other, rejected.len()),
+        }
+    };
+    Ok(RecordBatch::try_new(schema.clone(), schema.fields().iter().map(column).collect())?)
+}

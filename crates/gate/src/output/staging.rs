@@ -1,0 +1,123 @@
+//! Where an attempt keeps its outputs until its commit is published.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use lakegate_model::Location;
+use lakegate_store::{Store, Upload};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Error, Result};
+
+/// How much of an attempt's output may travel inside its commit.
+const INLINE_BYTES: usize = 1 << 20;
+
+/// One file that a commit publishes.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Output {
+    /// Relative to the lake if it lies there, so that a lake can be moved.
+    target: String,
+    pub(crate) content: Content,
+}
+
+impl Output {
+    pub(crate) fn target(&self, lake: &Location) -> Result<Location> {
+        lake.resolve(&self.target).map_err(Error::Refused)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Content {
+    /// The name of a file in the attempt's staging folder.
+    Staged(String),
+    #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
+    Inline(Vec<u8>),
+    Published,
+}
+
+fn to_base64<S: Serializer>(content: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&BASE64_STANDARD.encode(content))
+}
+
+fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+#[derive(Clone)]
+pub(crate) struct Staging(Arc<Shared>);
+
+struct Shared {
+    store: Arc<dyn Store>,
+    lake: Location,
+    folder: Location,
+    files: AtomicUsize,
+    inline_bytes: AtomicUsize,
+}
+
+impl Staging {
+    pub(crate) fn new(store: &Arc<dyn Store>, lake: &Location, folder: Location) -> Self {
+        let (files, inline_bytes) = Default::default();
+        Self(Arc::new(Shared { store: Arc::clone(store), lake: lake.clone(), folder, files, inline_bytes }))
+    }
+
+    /// A file that is to be published below `folder`.
+    pub(crate) fn file(&self, folder: Location) -> StagedFile {
+        StagedFile { staging: self.clone(), folder, head: Vec::new(), upload: None }
+    }
+
+    /// Deletes what was staged. Leftovers harm nobody, and the commit that wins clears them.
+    pub(crate) fn discard(&self) {
+        if self.0.files.load(Ordering::Relaxed) > 0 {
+            self.0.store.delete_all(&self.0.folder).ok();
+        }
+    }
+}
+
+/// On S3, where staging costs three requests, a file stays in memory for as long as it is small.
+/// A local one is always staged, because only a rename makes it appear with no draft beside it.
+pub(crate) struct StagedFile {
+    staging: Staging,
+    folder: Location,
+    head: Vec<u8>,
+    upload: Option<(String, Box<dyn Upload>)>,
+}
+
+impl StagedFile {
+    pub(crate) fn finish(self, name: &str) -> Result<Output> {
+        let content = match self.upload {
+            Some((staged, upload)) => upload.finish().map(|()| Content::Staged(staged))?,
+            None => Content::Inline(self.head),
+        };
+        let target = self.folder.join(name);
+        Ok(Output {
+            target: self.staging.0.lake.key_of(&target).unwrap_or_else(|| target.to_string()),
+            content,
+        })
+    }
+}
+
+impl Write for StagedFile {
+    fn write(&mut self, content: &[u8]) -> io::Result<usize> {
+        if let Some((_, upload)) = &mut self.upload {
+            return upload.write(content);
+        }
+        let Shared { store, folder, files, inline_bytes, .. } = &*self.staging.0;
+        self.head.extend_from_slice(content);
+        let in_memory = inline_bytes.fetch_add(content.len(), Ordering::Relaxed) + content.len();
+        if in_memory > INLINE_BYTES || matches!(self.folder, Location::Local(_)) {
+            let name = files.fetch_add(1, Ordering::Relaxed).to_string();
+            let mut upload = store.upload(&folder.join(&name))?;
+            upload.write_all(&std::mem::take(&mut self.head))?;
+            self.upload = Some((name, upload));
+        }
+        Ok(content.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

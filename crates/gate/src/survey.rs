@@ -1,0 +1,66 @@
+//! A first look at data: its columns, and what of it cannot be read.
+
+use arrow::array::Array;
+use lakegate_model::ColumnType;
+use lakegate_records::{ReadError, Records};
+
+use crate::Sample;
+use crate::sorting::SAMPLES;
+
+/// What one pass without rules finds.
+#[derive(Debug, Default)]
+pub struct Survey {
+    /// The columns that the data itself has, in its order.
+    pub columns: Vec<SurveyedColumn>,
+    /// Records that were parsed and typed.
+    pub accepted: u64,
+    /// Records that were not.
+    pub rejected: u64,
+    /// The first few of those.
+    pub samples: Vec<Sample>,
+    /// What the reader has to say.
+    pub notices: Vec<String>,
+}
+
+/// A top-level column of a [`Survey`].
+#[derive(Debug)]
+pub struct SurveyedColumn {
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    pub kind: ColumnType,
+    /// Its place in the records' schema.
+    pub position: usize,
+    /// Accepted records in which it is null.
+    pub nulls: u64,
+}
+
+impl Survey {
+    /// Reads all of `records`.
+    pub fn of(records: &Records) -> Result<Self, ReadError> {
+        let columns = &records.schema().columns;
+        let (mut survey, mut nulls) = (Self::default(), vec![0; columns.len()]);
+        let summary = records.scan(Ok::<_, ReadError>, |batch| {
+            survey.accepted += batch.records.num_rows() as u64;
+            survey.rejected += batch.rejected.len() as u64;
+            survey
+                .samples
+                .extend(Sample::of_rejected(&batch).into_iter().take(SAMPLES - survey.samples.len()));
+            for (count, column) in nulls.iter_mut().zip(batch.records.columns()) {
+                *count += column.logical_null_count() as u64;
+            }
+            Ok(())
+        })?;
+        let surveyed = |name: String| {
+            let position = columns.iter().position(|column| column.name == name)?;
+            Some(SurveyedColumn {
+                name,
+                kind: columns[position].kind.clone(),
+                position,
+                nulls: nulls[position],
+            })
+        };
+        let columns = summary.source_columns.into_iter().filter_map(surveyed).collect();
+        Ok(Self { columns, notices: summary.notices, ..survey })
+    }
+}

@@ -1,0 +1,158 @@
+//! From counts and rule outcomes to the verdict on the object as a whole.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use chrono::{DateTime, Utc};
+use lakegate_config::{Budget, Dataset, OnRulesetFailure};
+use lakegate_engine::Report;
+use lakegate_model::text::{counted, grouped, listed};
+use lakegate_model::{
+    Action, Hold, HoldCause, Location, Outcome, Rows, RuleResult, RunResult, Schema, State, stored,
+};
+use lakegate_records::Dialect;
+
+use crate::Sample;
+
+/// Which run a verdict belongs to.
+pub(crate) struct Heading {
+    pub(crate) run_id: String,
+    pub(crate) source: String,
+    pub(crate) landed_at: Option<DateTime<Utc>>,
+    pub(crate) started_at: DateTime<Utc>,
+    dataset: Option<String>,
+    owner: Option<String>,
+    stopwatch: Instant,
+}
+
+impl Heading {
+    /// The run id is set later: it depends on the content.
+    pub(crate) fn new(started_at: DateTime<Utc>, dataset: Option<&Dataset>, source: &Location) -> Self {
+        Self {
+            run_id: String::new(),
+            source: source.to_string(),
+            landed_at: None,
+            started_at,
+            dataset: dataset.map(|dataset| dataset.name.clone()),
+            owner: dataset.and_then(|dataset| dataset.owner.clone()),
+            stopwatch: Instant::now(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Verdict {
+    /// The fates that the records meet unless the object is held.
+    pub(crate) rows: Rows,
+    pub(crate) hold: Option<Hold>,
+    pub(crate) notices: Vec<String>,
+    pub(crate) schema: Schema,
+    pub(crate) dialect: Option<Dialect>,
+    pub(crate) samples: Vec<Sample>,
+    rules: Vec<RuleResult>,
+    analyzers: BTreeMap<String, f64>,
+    failed_after_load: bool,
+    over_budget: bool,
+}
+
+impl Verdict {
+    /// The verdict on an object that could not be read to its end.
+    pub(crate) fn broken_off(hold: Hold, rows: Rows) -> Self {
+        Self { rows, hold: Some(hold), ..Self::default() }
+    }
+
+    pub(crate) fn reach(dataset: &Dataset, rows: Rows, report: Report, hold: Option<Hold>) -> Self {
+        let Report { rules, analyzers, unjudged, mut notices } = report;
+        let ruleset_failure = ruleset_failure(&rules, rows);
+        let alert = overspending("alert_above", dataset.alert_above.as_ref(), rows);
+        let excess = overspending("hold_above", dataset.hold_above.as_ref(), rows);
+        let over_budget = alert.is_some() || excess.is_some();
+        notices.extend(alert);
+
+        // Without records there is nothing to misjudge, and an empty file has no columns to find.
+        let cannot_judge = (!unjudged.is_empty() && rows.read > rows.malformed)
+            .then(|| format!("{}; mend the rule or the file", unjudged.join("; ")));
+        let fails_fast =
+            ruleset_failure.as_ref().filter(|_| dataset.on_ruleset_failure == OnRulesetFailure::Fail);
+        let causes = [
+            (HoldCause::CannotJudge, cannot_judge),
+            (HoldCause::Expectation, fatal_violation(&rules)),
+            (
+                HoldCause::Ruleset,
+                fails_fast.map(|why| {
+                    format!("{why}, and `on_ruleset_failure` is `fail`; mend the file or the rules")
+                }),
+            ),
+            (
+                HoldCause::Budget,
+                excess.map(|why| format!("{why}; mend the file or the rules, or raise the budget")),
+            ),
+        ];
+        let hold = hold
+            .or_else(|| causes.into_iter().find_map(|(cause, reason)| Some(Hold { cause, reason: reason? })));
+        let failed_after_load = hold.is_none()
+            && ruleset_failure.is_some()
+            && dataset.on_ruleset_failure == OnRulesetFailure::FailAfterLoad;
+        Self { rows, hold, notices, rules, analyzers, failed_after_load, over_budget, ..Self::default() }
+    }
+
+    pub(crate) fn into_result(self, heading: Heading, outputs: Vec<String>) -> RunResult {
+        let scored = self.rules.iter().filter(|rule| !rule.only_warns());
+        let (total, passed) =
+            (scored.clone().count(), scored.filter(|rule| rule.outcome == Outcome::Pass).count());
+        let failed = self.hold.is_some() || self.over_budget || self.rows.malformed > 0 || passed < total;
+        let all_held = Rows { read: self.rows.read, held: self.rows.read, ..Rows::default() };
+        RunResult {
+            version: stored::VERSION,
+            run_id: heading.run_id,
+            dataset: heading.dataset,
+            source: heading.source,
+            state: if failed { State::Failed } else { State::Succeeded },
+            loaded: self.hold.is_none(),
+            score: (total > 0).then(|| passed as f64 / total as f64),
+            rows: if self.hold.is_some() { all_held } else { self.rows },
+            rules: self.rules,
+            analyzers: self.analyzers,
+            notices: self.notices,
+            outputs,
+            hold: self.hold,
+            failed_after_load: self.failed_after_load,
+            over_budget: self.over_budget,
+            owner: heading.owner,
+            landed_at: heading.landed_at,
+            started_at: heading.started_at,
+            duration_ms: heading.stopwatch.elapsed().as_millis() as u64,
+        }
+    }
+}
+
+/// What `on_ruleset_failure` acts on, in words.
+fn ruleset_failure(rules: &[RuleResult], rows: Rows) -> Option<String> {
+    let failed = rules.iter().filter(|rule| rule.action.is_none() && rule.outcome != Outcome::Pass);
+    let names: Vec<_> = failed.map(|rule| &rule.name).collect();
+    let parts = [
+        (!names.is_empty()).then(|| format!("{} did not pass", listed(names))),
+        (rows.malformed > 0)
+            .then(|| format!("{} could not be parsed or typed", counted(rows.malformed, "record"))),
+    ];
+    parts.into_iter().flatten().reduce(|rules, records| format!("{rules}, {records}"))
+}
+
+fn fatal_violation(rules: &[RuleResult]) -> Option<String> {
+    let rule = rules.iter().find(|rule| rule.action == Some(Action::Fail) && rule.failed_rows > 0)?;
+    Some(format!(
+        "{} violated `{}`, whose `on_violation` is `fail`; mend the file or the expectation",
+        counted(rule.failed_rows, "record"),
+        rule.name
+    ))
+}
+
+fn overspending(key: &str, budget: Option<&Budget>, rows: Rows) -> Option<String> {
+    let bad = rows.quarantined + rows.dropped;
+    let budget = budget.filter(|budget| budget.is_exceeded(bad, rows.read))?;
+    Some(format!(
+        "{} of {} failed, which is more than `{key}` ({budget})",
+        grouped(bad),
+        counted(rows.read, "record")
+    ))
+}

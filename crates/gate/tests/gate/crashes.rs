@@ -1,0 +1,111 @@
+//! Exactly once, whatever happens at whichever write.
+
+use std::sync::Arc;
+
+use crate::lake::{Lake, expectation};
+use crate::rigged::Rigged;
+
+const FOLDER: &str = "lake";
+const BUCKET: &str = "s3://lake";
+
+/// Two partitions and a quarantine file. With `padding`, the outputs are too large to travel in the commit.
+fn landed(location: &'static str, padding: usize) -> Lake {
+    let lake = Lake::at(location, &settings("n > 0"));
+    lake.land("a.csv", format!("id,part,n\n1,x,1\n2,y,5\n3,{},0\n4,x\n", "z".repeat(padding + 1)));
+    lake
+}
+
+fn settings(predicate: &str) -> String {
+    format!("partition_by = ['part']\n{}", expectation("positive", predicate, "quarantine"))
+}
+
+fn every_lake() -> [(&'static str, usize); 3] {
+    [(FOLDER, 0), (BUCKET, 0), (BUCKET, 600_000)]
+}
+
+fn steps_of_a_run(location: &'static str, padding: usize) -> usize {
+    let lake = landed(location, padding);
+    let store = Rigged::sound(lake.root());
+    lake.run_on(store.clone()).unwrap();
+    assert!(store.steps() >= 10);
+    store.steps()
+}
+
+/// Each record is in one place, and the one stored result says so.
+#[track_caller]
+fn assert_each_once(lake: &Lake, story: &str) {
+    let curated = lake.curated();
+    let lines: Vec<_> = lake.quarantined().iter().map(|record| record["line"].as_u64().unwrap()).collect();
+    let by_first_config = curated == ["{id: 1, n: 1}", "{id: 2, n: 5}"] && lines == [4, 5];
+    let by_second_config = curated == ["{id: 2, n: 5}"] && lines == [2, 4, 5];
+    assert!(by_first_config || by_second_config, "{story}: {curated:?}, {lines:?}");
+
+    let [result] = &lake.stored_results()[..] else { panic!("{story}: {:?}", lake.stored_results()) };
+    assert_eq!(result["rows"]["curated"], curated.len(), "{story}");
+    assert_eq!(result["outputs"].as_array().unwrap().len(), lake.keys("curated").len() + 1, "{story}");
+    assert!(lake.run().is_empty(), "{story}");
+}
+
+#[test]
+fn a_crash_at_any_write_is_made_good_by_the_next_run_even_under_another_config() {
+    for (location, padding) in every_lake() {
+        for crash in 0..steps_of_a_run(location, padding) {
+            let lake = landed(location, padding);
+            lake.run_on(Rigged::new(lake.root(), move |step| step < crash)).unwrap_err();
+            lake.configure(&settings("n > 1"));
+            lake.run();
+            assert_each_once(&lake, &format!("{location} crashed at step {crash}"));
+        }
+    }
+}
+
+#[test]
+fn one_failed_write_is_reported_and_loses_nothing() {
+    for (location, padding) in every_lake() {
+        for failure in 0..steps_of_a_run(location, padding) {
+            let lake = landed(location, padding);
+            if let Err(error) = lake.run_on(Rigged::new(lake.root(), move |step| step != failure)) {
+                assert!(error.to_string().ends_with("make room and run again"), "{error}");
+                lake.run();
+            }
+            assert_each_once(&lake, &format!("{location} failed at step {failure}"));
+        }
+    }
+}
+
+#[test]
+fn a_worker_that_stalls_at_any_write_is_overtaken_and_then_does_no_harm() {
+    for (location, padding) in every_lake() {
+        for stall in 0..steps_of_a_run(location, padding) {
+            let lake = Arc::new(landed(location, padding));
+            let rival = Arc::clone(&lake);
+            let overtaken = Rigged::new(lake.root(), move |step| {
+                if step == stall {
+                    rival.configure(&settings("n > 1"));
+                    rival.run();
+                }
+                true
+            });
+            let story = format!("{location} stalled at step {stall}");
+            lake.run_on(overtaken).unwrap_or_else(|error| panic!("{story}: {error}"));
+            assert_each_once(&lake, &story);
+        }
+    }
+}
+
+#[test]
+fn nothing_is_curated_before_the_commit_and_a_commit_outlives_its_object() {
+    let mut finished_without_the_object = 0;
+    for crash in 0..steps_of_a_run(FOLDER, 0) {
+        let lake = landed(FOLDER, 0);
+        lake.run_on(Rigged::new(lake.root(), move |step| step < crash)).unwrap_err();
+        if lake.keys("_lakegate/datasets/d/ledger").is_empty() {
+            assert!(lake.keys("curated").is_empty() && lake.keys("quarantine").is_empty());
+            continue;
+        }
+        std::fs::remove_file(lake.root().join("lake/landing/d/a.csv")).unwrap();
+        finished_without_the_object += lake.run().len();
+        assert_each_once(&lake, &format!("crashed at step {crash}"));
+    }
+    assert!(finished_without_the_object > 0);
+}

@@ -1,0 +1,110 @@
+//! A lake in a temporary folder, with one dataset `d`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use lakegate_gate::{Environment, Gate, Gated, Result, load_config};
+use lakegate_model::{Location, RunResult};
+use lakegate_store::{Folder, Store};
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use serde_json::Value;
+
+use crate::rigged::Rigged;
+
+pub(crate) struct Lake {
+    root: tempfile::TempDir,
+    /// The value of `lake` in the config. A [`Rigged`] store keeps the bucket in the folder `lake`.
+    location: &'static str,
+}
+
+impl Lake {
+    /// `settings` is the body of `[datasets.d]`.
+    pub(crate) fn new(settings: &str) -> Self {
+        Self::at("lake", settings)
+    }
+
+    pub(crate) fn at(location: &'static str, settings: &str) -> Self {
+        let lake = Self { root: tempfile::tempdir().unwrap(), location };
+        lake.configure(settings);
+        lake
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    pub(crate) fn configure(&self, settings: &str) {
+        self.write("lakegate.toml", format!("lake = '{}'\n[datasets.d]\n{settings}", self.location));
+    }
+
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.root().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub(crate) fn land(&self, key: &str, content: impl AsRef<[u8]>) {
+        self.write(&format!("lake/landing/d/{key}"), content);
+    }
+
+    /// Lands an object and gates it.
+    pub(crate) fn gate(&self, key: &str, content: impl AsRef<[u8]>) -> RunResult {
+        self.land(key, content);
+        let [result] = self.run().try_into().unwrap();
+        result
+    }
+
+    /// The new results of a run on a sound store.
+    pub(crate) fn run(&self) -> Vec<RunResult> {
+        self.run_on(Rigged::sound(self.root())).unwrap()
+    }
+
+    pub(crate) fn run_on(&self, store: Rigged) -> Result<Vec<RunResult>> {
+        let config = load_config(&Folder, &Location::Local(self.root().join("lakegate.toml")))?;
+        let gate = Gate { environment: &Environment::new(Arc::new(store)), config: &config };
+        let dataset = &config.datasets[0];
+        let backlog = gate.backlog(dataset)?;
+        let fresh = backlog.pending.iter().map(|entry| gate.run(dataset, &entry.location));
+        let gated: Vec<Gated> = backlog.resumed.into_iter().chain(fresh).collect::<Result<_>>()?;
+        Ok(gated.into_iter().filter(|gated| gated.is_new).map(|gated| gated.result).collect())
+    }
+
+    /// The files below a folder of the lake, by their keys there.
+    pub(crate) fn keys(&self, folder: &str) -> Vec<String> {
+        let folder = Location::Local(self.root().join("lake").join(folder));
+        Folder.list(&folder).unwrap().iter().map(|entry| folder.key_of(&entry.location).unwrap()).collect()
+    }
+
+    fn files(&self, folder: &str) -> Vec<PathBuf> {
+        self.keys(folder).iter().map(|key| self.root().join("lake").join(folder).join(key)).collect()
+    }
+
+    /// Each curated record, as the Parquet crate prints it: `{id: 1, name: "a"}`.
+    pub(crate) fn curated(&self) -> Vec<String> {
+        let rows = |path| {
+            let reader = SerializedFileReader::new(fs::File::open(path).unwrap()).unwrap();
+            reader.get_row_iter(None).unwrap().map(|row| row.unwrap().to_string()).collect::<Vec<_>>()
+        };
+        let mut rows: Vec<_> = self.files("curated/d").into_iter().flat_map(rows).collect();
+        rows.sort();
+        rows
+    }
+
+    pub(crate) fn quarantined(&self) -> Vec<Value> {
+        self.documents("quarantine/d")
+    }
+
+    pub(crate) fn stored_results(&self) -> Vec<Value> {
+        self.documents("_lakegate/datasets/d/results")
+    }
+
+    fn documents(&self, folder: &str) -> Vec<Value> {
+        let text: String = self.files(folder).iter().map(|path| fs::read_to_string(path).unwrap()).collect();
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+pub(crate) fn expectation(name: &str, sql: &str, action: &str) -> String {
+    format!("[[datasets.d.expect]]\nname = '{name}'\nsql = \"{sql}\"\non_violation = '{action}'\n")
+}

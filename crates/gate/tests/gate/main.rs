@@ -1,0 +1,10 @@
+//! The gate on real folders, with stores that crash, stall and fill up.
+
+#![expect(clippy::unwrap_used, reason = "these are tests")]
+
+mod conservation;
+mod crashes;
+mod lake;
+mod policies;
+mod rigged;
+mod schemas;
