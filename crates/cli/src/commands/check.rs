@@ -1,0 +1,83 @@
+use anyhow::{Context as _, Result};
+use clap::Args;
+use lakegate_config::{Dataset, Reference};
+use lakegate_gate::load_ruleset;
+use lakegate_model::{Action, Diagnostic, Diagnostics, Expectation, SourceText, State};
+
+use crate::Status;
+use crate::context::Context;
+use crate::data_flags::DataFlags;
+use crate::present::{self, Mood};
+
+/// Judge data against rules, and store nothing
+#[derive(Args)]
+#[command(after_help = "Examples:
+  lakegate check orders.csv --rules orders.dqdl
+  lakegate check orders.jsonl --expect \"customer.address.country = 'USA'\" --expect 'total > 0'
+  lakegate check exports/ --rules orders.dqdl --reference customers=customers.parquet --rows-out rows.jsonl
+  lakegate check new.csv --dataset orders      what `run` would do with this file
+
+The exit status is 1 if the state is FAILED.")]
+pub(crate) struct Check {
+    /// A file, a folder or an s3:// URI
+    data: String,
+    /// A DQDL ruleset
+    #[arg(long, value_name = "FILE")]
+    rules: Option<String>,
+    /// A SQL predicate that every record must meet; may be repeated
+    #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
+    expect: Vec<String>,
+    /// Other data that rules may name; may be repeated
+    #[arg(long, value_name = "ALIAS=DATA")]
+    reference: Vec<String>,
+    /// Write every record, in order, with Glue's four DataQuality* columns (.jsonl or .parquet)
+    #[arg(long, value_name = "FILE")]
+    rows_out: Option<String>,
+    #[command(flatten)]
+    flags: DataFlags,
+}
+
+impl Check {
+    pub(super) fn run(&self, context: &Context) -> Result<Status> {
+        let (mut dataset, config) = self.flags.settings(context)?;
+        self.add_rules(context, &mut dataset)?;
+        let base = config.as_ref().filter(|_| self.rules.is_none()).map(|config| config.location.parent());
+        let check = lakegate_gate::Check {
+            data: &context.locate(&self.data)?,
+            dataset: &dataset,
+            config: config.as_ref(),
+            base: base.as_ref().unwrap_or(&context.here),
+            rows_out: self.rows_out.as_deref().map(|file| context.locate(file)).transpose()?,
+        };
+        let checked = context.progress.during(|| check.run(&context.environment))?;
+        present::gated(context, &checked, Mood::Checked)?;
+        Ok(Status::failed_if(checked.result.state == State::Failed))
+    }
+
+    fn add_rules(&self, context: &Context, dataset: &mut Dataset) -> Result<()> {
+        if let Some(file) = &self.rules {
+            let ruleset = load_ruleset(context.store(), &context.locate(file)?, file)?;
+            present::diagnostics(&ruleset.warnings);
+            dataset.ruleset = Some(ruleset);
+        }
+        for (number, sql) in (1..).zip(&self.expect) {
+            lakegate_engine::check_predicate(sql).map_err(|fault| {
+                let found = Diagnostic::error(&SourceText::new("--expect", sql), fault.span, fault.message);
+                lakegate_gate::Error::from(Diagnostics::from(Diagnostic { help: fault.help, ..found }))
+            })?;
+            let expectation = Expectation {
+                name: format!("expect_{number}"),
+                sql: sql.clone(),
+                action: Action::Quarantine,
+            };
+            dataset.expectations.push(expectation.into());
+        }
+        for reference in &self.reference {
+            let (alias, data) = reference.split_once('=').with_context(|| {
+                format!("`--reference {reference}` lacks an alias; write `ALIAS={reference}`")
+            })?;
+            dataset.references.insert(alias.to_owned(), Reference::Path(context.locate(data)?));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+use std::fmt::Write;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use lakegate_config::Dataset;
+use lakegate_gate::{Survey, open_records};
+use lakegate_model::text::{counted, printable};
+use lakegate_model::{ColumnType, Location, catalog_name};
+use lakegate_records::ReadError;
+use lakegate_store::PutMode;
+use serde_json::json;
+use toml_edit::{Key, Value};
+
+use crate::Status;
+use crate::context::Context;
+use crate::data_flags::ReadFlags;
+use crate::present;
+
+/// Write a commented config, with columns and suggested rules if given a sample
+#[derive(Args)]
+#[command(after_help = "Examples:
+  lakegate init
+  lakegate init samples/orders.csv --null NA
+  lakegate init exports/ --name orders")]
+pub(crate) struct Init {
+    /// A file, a folder or an s3:// URI that is like the data to come
+    data: Option<String>,
+    /// The dataset's name [default: from DATA, or `orders`]
+    #[arg(long)]
+    name: Option<String>,
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+impl Init {
+    pub(super) fn run(&self, context: &Context) -> Result<Status> {
+        let sample = self.data.as_deref().map(|data| context.locate(data)).transpose()?;
+        let name = match (&self.name, &sample) {
+            (Some(name), _) => name.clone(),
+            (None, Some(sample)) => {
+                sample.name().split('.').find(|part| !part.is_empty()).unwrap_or("data").to_owned()
+            }
+            (None, None) => "orders".to_owned(),
+        };
+        let name =
+            Some(catalog_name(&name).trim_start_matches('_').to_owned()).filter(|name| !name.is_empty());
+        let name = name.unwrap_or_else(|| "data".to_owned());
+
+        let folder = context.config_location.parent();
+        let mut dataset = Dataset::new(&name, &folder.join("lake"));
+        self.read.apply(&mut dataset.read)?;
+        let survey = sample.map(|sample| survey(context, &sample, &dataset)).transpose()?;
+
+        let files = [
+            (context.config_location.clone(), self.config_text(&dataset, survey.as_ref())?),
+            (folder.join(&format!("{name}.dqdl")), rules_text(survey.as_ref())),
+        ];
+        for (location, _) in &files {
+            if context.store().head(location)?.is_some() {
+                bail!("`{}` exists; edit it, or move it away first", context.short(location));
+            }
+        }
+        for (location, text) in &files {
+            context.store().put(location, text.clone().into(), PutMode::Create)?;
+        }
+        if let Location::Local(landing) = &dataset.source {
+            std::fs::create_dir_all(landing)?;
+        }
+
+        let [config, rules] = files.map(|(location, _)| context.short(&location));
+        let source = context.short(&dataset.source);
+        if context.json {
+            present::json(&json!({"dataset": name, "config": config, "rules": rules, "source": source}))?;
+        } else {
+            present::line(&printable(&format!(
+                "Wrote {config} and {rules}. Read them over, put a file into {source},"
+            )))?;
+            present::line("and gate it with `lakegate run`.")?;
+        }
+        Ok(Status::Fine)
+    }
+
+    fn config_text(&self, dataset: &Dataset, survey: Option<&Survey>) -> Result<String> {
+        let name = &dataset.name;
+        let nulls = match &dataset.read.nulls[..] {
+            [] => "# nulls = [\"NA\"]".to_owned(),
+            nulls => format!("nulls = {}", Value::from_iter(nulls)),
+        };
+        let mut text = include_str!("init.toml").replace("{name}", name).replace("{nulls}", &nulls);
+
+        writeln!(
+            text,
+            "\n# How files are read. What is not set here is detected; `lakegate peek FILE` shows what."
+        )?;
+        writeln!(text, "[datasets.{name}.read]")?;
+        for (key, value) in self.read.given() {
+            let is_text = !(key == "header" || key == "skip_rows" || key.starts_with("max_"));
+            let typed = value.parse::<Value>().ok().filter(|_| !is_text);
+            writeln!(text, "{key} = {}", typed.unwrap_or_else(|| value.into()))?;
+        }
+
+        writeln!(
+            text,
+            "\n# A value that does not fit its column's type quarantines the record. Other columns are inferred."
+        )?;
+        writeln!(text, "[datasets.{name}.columns]")?;
+        for column in survey.iter().flat_map(|survey| &survey.columns) {
+            let declaration =
+                format!("{} = {}", Key::new(&column.name), Value::from(column.kind.to_string()));
+            // Declaring a nested type would keep it from growing, and an unknown one cannot be declared.
+            let is_left_open = matches!(
+                column.kind,
+                ColumnType::Unknown | ColumnType::Struct(_) | ColumnType::Array(_) | ColumnType::Map(..)
+            );
+            writeln!(
+                text,
+                "{}",
+                if is_left_open { format!("# {}", printable(&declaration)) } else { declaration }
+            )?;
+        }
+        Ok(text)
+    }
+}
+
+fn survey(context: &Context, sample: &Location, dataset: &Dataset) -> Result<Survey> {
+    let records = open_records(&context.environment, sample, dataset, None)?;
+    let is_outgrown = |error: &ReadError| matches!(error, ReadError::Outgrown);
+    let survey = context.progress.during(|| records.settled(is_outgrown, Survey::of))?;
+    survey.notices.iter().for_each(|notice| present::note(notice));
+    Ok(survey)
+}
+
+fn rules_text(survey: Option<&Survey>) -> String {
+    let mut rules = vec!["    RowCount > 0".to_owned()];
+    for survey in survey.iter().filter(|survey| survey.accepted > 0) {
+        for column in survey.columns.iter().filter(|column| !column.name.contains(['\\', '\n', '\r'])) {
+            let name = column.name.replace('"', "\\\"");
+            rules.push(match column.nulls {
+                0 => format!(
+                    "    # never null in {}\n    IsComplete \"{name}\"",
+                    counted(survey.accepted, "record")
+                ),
+                nulls => format!("    # null in {}\n    ColumnExists \"{name}\"", counted(nulls, "record")),
+            });
+        }
+    }
+    format!("# Rules in DQDL, the language of AWS Glue Data Quality.\nRules = [\n{}\n]\n", rules.join(",\n"))
+}

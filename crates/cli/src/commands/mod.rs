@@ -1,0 +1,38 @@
+//! One module for each command.
+
+mod check;
+mod completions;
+mod init;
+mod peek;
+mod run;
+mod validate;
+mod watch;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::Status;
+use crate::context::Context;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Init(init::Init),
+    Peek(peek::Peek),
+    Validate(validate::Validate),
+    Check(check::Check),
+    Run(run::Run),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub(crate) fn run(&self, context: &Context) -> Result<Status> {
+        match self {
+            Self::Init(command) => command.run(context),
+            Self::Peek(command) => command.run(context),
+            Self::Validate(command) => command.run(context),
+            Self::Check(command) => command.run(context),
+            Self::Run(command) => command.run(context),
+            Self::Completions(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+use anyhow::Result;
+use clap::Args;
+use lakegate_gate::{Error, load_ruleset};
+use lakegate_model::text::{counted, printable};
+use lakegate_model::{Diagnostic, Diagnostics, Severity};
+use serde_json::{Value, json};
+
+use crate::Status;
+use crate::context::Context;
+use crate::present;
+
+/// Check the config and its rules, or one ruleset
+#[derive(Args)]
+#[command(after_help = "Examples:
+  lakegate validate
+  lakegate validate --rules orders.dqdl")]
+pub(crate) struct Validate {
+    /// Check only this DQDL file; no config is needed
+    #[arg(long, value_name = "FILE")]
+    rules: Option<String>,
+}
+
+impl Validate {
+    pub(super) fn run(&self, context: &Context) -> Result<Status> {
+        let (summary, findings) = match self.load(context) {
+            Ok((summary, warnings)) => (Some(summary), warnings),
+            Err(error) => match error.downcast::<Error>()? {
+                Error::Config(Diagnostics(findings)) => (None, findings),
+                other => return Err(other.into()),
+            },
+        };
+        if context.json {
+            let diagnostics: Vec<_> = findings.iter().map(as_json).collect();
+            present::json(&json!({"valid": summary.is_some(), "diagnostics": diagnostics}))?;
+        } else {
+            present::diagnostics(&findings);
+            summary.iter().try_for_each(|summary| present::line(&printable(summary)))?;
+        }
+        let is_valid = findings.iter().all(|finding| finding.severity == Severity::Warning);
+        Ok(if is_valid { Status::Fine } else { Status::Trouble })
+    }
+
+    /// What is valid, in a line, and the warnings about it.
+    fn load(&self, context: &Context) -> Result<(String, Vec<Diagnostic>)> {
+        if let Some(file) = &self.rules {
+            let ruleset = load_ruleset(context.store(), &context.locate(file)?, file)?;
+            return Ok((
+                format!("{file} is valid: {}", counted(ruleset.rules.len() as u64, "rule")),
+                ruleset.warnings,
+            ));
+        }
+        let config = context.config_quietly()?;
+        let rules =
+            config.datasets.iter().flat_map(|dataset| &dataset.ruleset).flat_map(|ruleset| &ruleset.rules);
+        let expectations = config.datasets.iter().flat_map(|dataset| &dataset.expectations);
+        let summary = format!(
+            "{} is valid: {}, {}, {}",
+            context.short(&config.location),
+            counted(config.datasets.len() as u64, "dataset"),
+            counted(rules.count() as u64, "rule"),
+            counted(expectations.count() as u64, "expectation"),
+        );
+        Ok((summary, config.warnings))
+    }
+}
+
+fn as_json(finding: &Diagnostic) -> Value {
+    let (line, column) = finding.line_and_column();
+    json!({
+        "severity": finding.severity,
+        "file": finding.source.name,
+        "line": line,
+        "column": column,
+        "message": finding.message,
+        "help": finding.help,
+    })
+}

@@ -1,0 +1,80 @@
+//! What every command needs: the store, the clock, the config and the current folder.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, anyhow, bail};
+use lakegate_config::{Config, Dataset};
+use lakegate_gate::{Environment, load_config};
+use lakegate_model::Location;
+use lakegate_model::text::{listed, nearest};
+use lakegate_store::{Folder, Store};
+
+use crate::Globals;
+use crate::present::{self, ProgressBar};
+
+pub(crate) struct Context {
+    pub(crate) environment: Environment,
+    pub(crate) here: Location,
+    pub(crate) config_location: Location,
+    pub(crate) json: bool,
+    pub(crate) progress: ProgressBar,
+}
+
+impl Context {
+    pub(crate) fn new(globals: Globals) -> Result<Self> {
+        let here = Location::Local(std::env::current_dir().context("cannot find the current folder")?);
+        let progress = ProgressBar::new();
+        let environment = Environment {
+            now: globals.now,
+            progress: progress.follower(),
+            ..Environment::new(Arc::new(Folder))
+        };
+        let config_location = here.resolve(&globals.config).map_err(anyhow::Error::msg)?;
+        Ok(Self { environment, here, config_location, json: globals.json, progress })
+    }
+
+    pub(crate) fn store(&self) -> &dyn Store {
+        &*self.environment.store
+    }
+
+    /// A path or URI from the command line.
+    pub(crate) fn locate(&self, argument: &str) -> Result<Location> {
+        self.here.resolve(argument).map_err(anyhow::Error::msg)
+    }
+
+    /// A path or URI as the user would type it from here.
+    pub(crate) fn short(&self, location: &impl ToString) -> String {
+        let location = location.to_string();
+        location.strip_prefix(&format!("{}/", self.here)).unwrap_or(&location).to_owned()
+    }
+
+    /// The checked config. Its warnings are shown.
+    pub(crate) fn config(&self) -> Result<Config> {
+        let config = self.config_quietly()?;
+        present::diagnostics(&config.warnings);
+        Ok(config)
+    }
+
+    pub(crate) fn config_quietly(&self) -> Result<Config> {
+        match load_config(self.store(), &self.config_location) {
+            Err(lakegate_gate::Error::Store(lakegate_store::Error::NotFound(missing))) => bail!(
+                "there is no config at `{}`; write one with `lakegate init`, or name yours with `--config`",
+                self.short(&missing)
+            ),
+            loaded => Ok(loaded?),
+        }
+    }
+}
+
+pub(crate) fn dataset_named<'a>(config: &'a Config, name: &str) -> Result<&'a Dataset> {
+    config.dataset(name).ok_or_else(|| {
+        let names = config.datasets.iter().map(|dataset| dataset.name.as_str());
+        match nearest(name, names.clone()) {
+            Some(near) => anyhow!("the config has no dataset `{name}`; did you mean `{near}`?"),
+            None if config.datasets.is_empty() => {
+                anyhow!("the config has no datasets; add `[datasets.{name}]`")
+            }
+            None => anyhow!("the config has no dataset `{name}`; it has {}", listed(names)),
+        }
+    })
+}

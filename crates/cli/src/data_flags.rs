@@ -1,0 +1,106 @@
+//! The flags of the commands that read data which need not belong to a dataset.
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use lakegate_config::{Config, Dataset, set_read_option};
+use lakegate_model::ReadOptions;
+
+use crate::context::{Context, dataset_named};
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading (all are detected by default)")]
+pub(crate) struct ReadFlags {
+    /// Text that means null in every column; may be repeated
+    #[arg(long = "null", value_name = "TEXT", allow_hyphen_values = true)]
+    nulls: Vec<String>,
+    /// The file format, such as csv, jsonl or parquet
+    #[arg(long)]
+    format: Option<String>,
+    /// The character between fields, or `tab`
+    #[arg(long, value_name = "CHAR")]
+    delimiter: Option<String>,
+    /// The character around fields; '' if nothing is quoted
+    #[arg(long, value_name = "CHAR")]
+    quote: Option<String>,
+    /// Whether the first row names the columns
+    #[arg(long, value_name = "true|false")]
+    header: Option<String>,
+    /// Lines to pass over before the header
+    #[arg(long, value_name = "N")]
+    skip_rows: Option<String>,
+    /// The text encoding, such as utf-16le or windows-1252
+    #[arg(long, value_name = "LABEL")]
+    encoding: Option<String>,
+    /// The decimal mark
+    #[arg(long, value_name = ".|,")]
+    decimal: Option<String>,
+    /// How dates are written, such as dd/MM/yyyy
+    #[arg(long, value_name = "PATTERN")]
+    date_format: Option<String>,
+    /// The dotted path to the array of records in a JSON document
+    #[arg(long, value_name = "PATH")]
+    records_path: Option<String>,
+    /// A longer record is rejected [default: 16 MiB]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    max_record_bytes: Option<String>,
+    /// A record that is nested deeper is rejected [default: 64]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    max_depth: Option<String>,
+    /// Data with more columns is refused [default: 10000]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    max_columns: Option<String>,
+}
+
+impl ReadFlags {
+    /// The flags that were given, under their keys in a `read` table.
+    pub(crate) fn given(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let flags = [
+            ("format", &self.format),
+            ("delimiter", &self.delimiter),
+            ("quote", &self.quote),
+            ("header", &self.header),
+            ("skip_rows", &self.skip_rows),
+            ("encoding", &self.encoding),
+            ("decimal", &self.decimal),
+            ("date_format", &self.date_format),
+            ("records_path", &self.records_path),
+            ("max_record_bytes", &self.max_record_bytes),
+            ("max_depth", &self.max_depth),
+            ("max_columns", &self.max_columns),
+        ];
+        flags.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)))
+    }
+
+    pub(crate) fn apply(&self, options: &mut ReadOptions) -> Result<()> {
+        options.nulls.extend(self.nulls.iter().cloned());
+        for (key, value) in self.given() {
+            set_read_option(options, key, value)
+                .map_err(|fault| anyhow!("`--{}`: {fault}", key.replace('_', "-")))?;
+        }
+        lakegate_records::check_options(options).map_err(anyhow::Error::msg)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct DataFlags {
+    /// Start from the settings, rules and stored schema of this dataset in the config
+    #[arg(long, value_name = "NAME")]
+    dataset: Option<String>,
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+impl DataFlags {
+    /// The settings to read by, and the config if they come from one.
+    pub(crate) fn settings(&self, context: &Context) -> Result<(Dataset, Option<Config>)> {
+        let (mut dataset, config) = match &self.dataset {
+            Some(name) => {
+                let config = context.config()?;
+                (dataset_named(&config, name)?.clone(), Some(config))
+            }
+            None => (Dataset::new("data", &context.here), None),
+        };
+        self.read.apply(&mut dataset.read)?;
+        Ok((dataset, config))
+    }
+}

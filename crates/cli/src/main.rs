@@ -1,0 +1,96 @@
+//! The `lakegate` command: arguments and presentation. The work is done in the library crates.
+
+mod commands;
+mod context;
+mod data_flags;
+mod present;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use chrono::{DateTime, Utc};
+use clap::{Args, Parser};
+
+use crate::commands::Command;
+use crate::context::Context;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A quality gate for data lakes: good records become Parquet, bad ones go to quarantine, exactly once.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 110,
+    after_help = "Examples:
+  lakegate peek orders.csv                         see how a file is read
+  lakegate check orders.csv --expect 'total > 0'   judge it, and store nothing
+  lakegate init orders.csv                         write a config for files like it
+  lakegate run                                     gate everything that has landed
+
+Exit status: 0 fine; 1 the data failed; 2 lakegate could not do its job."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct Globals {
+    /// The config file
+    #[arg(
+        long,
+        global = true,
+        env = "LAKEGATE_CONFIG",
+        value_name = "PATH|URI",
+        default_value = "lakegate.toml"
+    )]
+    config: String,
+    /// Use this time as the clock, and as the landing time of local objects
+    #[arg(long, global = true, value_name = "RFC3339", value_parser = parse_time)]
+    now: Option<DateTime<Utc>>,
+    /// Print JSON, one document a line
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+fn parse_time(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    let time = DateTime::parse_from_rfc3339(text).map_err(|_| "write it like `2025-03-31T09:00:00Z`")?;
+    Ok(time.to_utc())
+}
+
+/// The exit status. Of several, the greatest counts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    #[default]
+    Fine = 0,
+    DataFailed = 1,
+    Trouble = 2,
+}
+
+impl Status {
+    fn failed_if(failed: bool) -> Self {
+        if failed { Self::DataFailed } else { Self::Fine }
+    }
+}
+
+fn main() -> ExitCode {
+    let Cli { command, globals } = Cli::parse();
+    let outcome = Context::new(globals).and_then(|context| command.run(&context));
+    let status = outcome.unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return Status::Fine;
+        }
+        present::error(&error);
+        Status::Trouble
+    });
+    ExitCode::from(status as u8)
+}
+
+/// `lakegate peek … | head` has given its reader all that was wanted.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,141 @@
+//! A result, for a person or for a program.
+
+use std::io;
+
+use comfy_table::Color;
+use console::{style, truncate_str};
+use lakegate_gate::{Gated, Sample};
+use lakegate_model::text::{counted, grouped, printable};
+use lakegate_model::{Outcome, Rows, RuleResult, RunResult, State};
+
+use super::{Table, json, line, note};
+use crate::context::Context;
+
+const SAMPLE_WIDTH: usize = 160;
+const OUTPUTS_SHOWN: usize = 4;
+
+/// What was done to the data.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mood {
+    /// Nothing: the rules are the point, so all are shown.
+    Checked,
+    /// It went through the gate, perhaps as one of thousands, so a clean result takes one line.
+    Gated,
+}
+
+pub(crate) fn gated(context: &Context, gated: &Gated, mood: Mood) -> io::Result<()> {
+    let result = &gated.result;
+    if context.json {
+        json(result)?;
+    } else {
+        line(&headline(context, gated))?;
+        let is_clean =
+            result.state == State::Succeeded && result.rules.iter().all(|rule| rule.failed_rows == 0);
+        if mood == Mood::Checked || !is_clean {
+            details(context, gated, mood)?;
+        }
+    }
+    result.notices.iter().for_each(|notice| note(&format!("{}: {notice}", context.short(&result.source))));
+    Ok(())
+}
+
+fn headline(context: &Context, Gated { result, is_new, .. }: &Gated) -> String {
+    let state = match result.state {
+        _ if result.hold.is_some() => style("HELD").red(),
+        State::Failed => style("FAILED").yellow(),
+        State::Succeeded => style("SUCCEEDED").green(),
+    };
+    let earlier = if *is_new { "" } else { " (gated before)" };
+    format!(
+        "{}  {}  {}{earlier}",
+        state.bold(),
+        printable(&context.short(&result.source)),
+        fates(result.rows)
+    )
+}
+
+/// `1,000 records: 990 curated, 10 quarantined (1 malformed)`.
+pub(crate) fn fates(rows: Rows) -> String {
+    let malformed =
+        if rows.malformed > 0 { format!(" ({} malformed)", grouped(rows.malformed)) } else { String::new() };
+    let fates = [
+        (rows.curated, "curated".to_owned()),
+        (rows.quarantined, format!("quarantined{malformed}")),
+        (rows.dropped, "dropped".to_owned()),
+        (rows.held, "held".to_owned()),
+    ];
+    let met = fates
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, fate)| format!("{} {fate}", grouped(*count)));
+    match met.collect::<Vec<_>>().join(", ") {
+        none if none.is_empty() => counted(rows.read, "record"),
+        met => format!("{}: {met}", counted(rows.read, "record")),
+    }
+}
+
+fn details(context: &Context, Gated { result, samples: failing, .. }: &Gated, mood: Mood) -> io::Result<()> {
+    if let Some(hold) = &result.hold {
+        line(&format!(" {}", printable(&hold.reason)))?;
+    }
+    rules(&result.rules).print()?;
+    let mut analyzers = Table::new(["analyzer", "value"]).with_numbers_in(1);
+    result.analyzers.iter().for_each(|(name, value)| analyzers.push([name.clone(), value.to_string()]));
+    analyzers.print()?;
+    samples(context, "Failing", failing, result.rows.quarantined + result.rows.dropped)?;
+    outputs(context, result)?;
+    if mood == Mood::Gated { line("") } else { Ok(()) }
+}
+
+fn rules(rules: &[RuleResult]) -> Table {
+    let mut table = Table::new(["", "failing", "rule"]).with_numbers_in(1);
+    for rule in rules {
+        let (mark, colour) = match rule.outcome {
+            Outcome::Pass => ("PASS", Color::Green),
+            Outcome::Fail if rule.only_warns() => ("WARN", Color::Yellow),
+            Outcome::Fail => ("FAIL", Color::Red),
+            Outcome::Error => ("ERROR", Color::Magenta),
+        };
+        let failing = (rule.failed_rows > 0).then(|| grouped(rule.failed_rows));
+        let text = rule.rule.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = rule.action.map_or(text.clone(), |action| format!("{} ({action}): {text}", rule.name));
+        // An expectation's failure is told by its count.
+        let message = rule.message.iter().filter(|_| rule.action.is_none() || rule.outcome == Outcome::Error);
+        let lines = [text].into_iter().chain(message.map(|message| format!("  {message}")));
+        table.push_marked(mark, colour, [failing.into_iter().collect(), lines.collect()]);
+    }
+    table
+}
+
+/// The first few of `total` records, each with its place, its reasons and its text.
+pub(crate) fn samples(context: &Context, adjective: &str, samples: &[Sample], total: u64) -> io::Result<()> {
+    if samples.is_empty() {
+        return Ok(());
+    }
+    let more = if total > samples.len() as u64 {
+        format!(" (the first {} of {})", samples.len(), grouped(total))
+    } else {
+        String::new()
+    };
+    line(&format!("\n {}", style(format!("{adjective} records{more}")).bold()))?;
+    for sample in samples {
+        let place = format!("{}:{}", context.short(&sample.source), sample.line);
+        line(&format!(" {}  {}", style(printable(&place)).cyan(), printable(&sample.failed.join("; "))))?;
+        line(&format!("   {}", style(truncate_str(&printable(&sample.text), SAMPLE_WIDTH, "…")).dim()))?;
+    }
+    Ok(())
+}
+
+fn outputs(context: &Context, result: &RunResult) -> io::Result<()> {
+    let mut outputs: Vec<_> = result.outputs.iter().map(|output| printable(&context.short(output))).collect();
+    if outputs.len() > OUTPUTS_SHOWN {
+        // The last one is kept, since that is where quarantine is.
+        let hidden = OUTPUTS_SHOWN - 2..outputs.len() - 1;
+        outputs.splice(hidden.clone(), [format!("… and {} more", grouped(hidden.len() as u64))]);
+    }
+    if outputs.is_empty() {
+        Ok(())
+    } else {
+        line(&format!("\n {}\n {}", style("Wrote").bold(), outputs.join("\n ")))
+    }
+}

@@ -1,0 +1,7 @@
+//! The built binary, run as a user runs it.
+
+#![expect(clippy::unwrap_used, reason = "these are tests")]
+
+mod commands;
+mod processes;
+mod sandbox;
