@@ -1,0 +1,113 @@
+//! Finding a column, or a field of a struct, by the name that a rule gives it.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::compute::nullif;
+use arrow::datatypes::{DataType, Fields};
+use arrow::error::ArrowError;
+use lakegate_model::find_column;
+use lakegate_model::text::{listed, nearest};
+
+/// The way from a record to one of its values.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ColumnPath {
+    column: usize,
+    fields: Vec<usize>,
+    pub(crate) kind: DataType,
+}
+
+impl ColumnPath {
+    pub(crate) fn at(fields: &Fields, column: usize) -> Self {
+        Self { column, fields: Vec::new(), kind: fields[column].data_type().clone() }
+    }
+
+    /// The column called `name` or, failing that, the field that its dots lead to.
+    pub(crate) fn find(fields: &Fields, name: &str) -> Option<Self> {
+        let whole = position(fields, name);
+        // `a.b` also finds a column `a_b`, but the field `b` of a struct `a` has the better claim.
+        let is_spelt_so = |column: &usize| fields[*column].name().to_lowercase() == name.to_lowercase();
+        let nested = || {
+            name.match_indices('.').find_map(|(dot, _)| {
+                let parent = Self::at(fields, position(fields, &name[..dot])?);
+                parent.field(&name[dot + 1..])
+            })
+        };
+        let at = |column| Self::at(fields, column);
+        whole.filter(is_spelt_so).map(at).or_else(nested).or_else(|| whole.map(at))
+    }
+
+    /// A field of this struct. A column that has been null so far may turn out to have any field.
+    pub(crate) fn field(&self, name: &str) -> Option<Self> {
+        match &self.kind {
+            DataType::Null => Some(self.clone()),
+            DataType::Struct(fields) => {
+                let inner = Self::find(fields, name)?;
+                let fields = [&self.fields[..], &[inner.column], &inner.fields].concat();
+                Some(Self { column: self.column, fields, kind: inner.kind })
+            }
+            _ => None,
+        }
+    }
+
+    /// The values, which are null wherever a struct on the way is.
+    pub(crate) fn read(&self, batch: &RecordBatch) -> Result<ArrayRef, ArrowError> {
+        let mut values = Arc::clone(batch.column(self.column));
+        for &field in &self.fields {
+            let parent = values.as_struct();
+            let child = parent.column(field);
+            values = match parent.nulls().filter(|nulls| nulls.null_count() > 0) {
+                Some(nulls) => nullif(child, &BooleanArray::new(!nulls.inner(), None))?,
+                None => Arc::clone(child),
+            };
+        }
+        Ok(values)
+    }
+}
+
+pub(crate) fn position(fields: &Fields, name: &str) -> Option<usize> {
+    find_column(fields.iter().map(|field| field.name().as_str()), name)
+}
+
+/// Why `name` was not found, with the likeliest way out.
+pub(crate) fn missing(fields: &Fields, name: &str) -> String {
+    let mut names = Vec::new();
+    collect_names(fields, "", &mut names);
+    match nearest(name, names.iter().map(String::as_str)) {
+        Some(near) => format!("there is no column `{name}`; did you mean `{near}`?"),
+        None if names.is_empty() => format!("there is no column `{name}`, nor any other"),
+        None => format!("there is no column `{name}`; the columns are {}", listed(names)),
+    }
+}
+
+fn collect_names(fields: &Fields, prefix: &str, names: &mut Vec<String>) {
+    for field in fields {
+        names.push(format!("{prefix}{}", field.name()));
+        if let DataType::Struct(inner) = field.data_type() {
+            collect_names(inner, &format!("{prefix}{}.", field.name()), names);
+        }
+    }
+}
+
+/// Which values are not null.
+pub(crate) fn present(values: &dyn Array) -> BooleanBuffer {
+    values.logical_nulls().map_or_else(|| BooleanBuffer::new_set(values.len()), NullBuffer::into_inner)
+}
+
+/// A type in the words of messages.
+pub(crate) fn described(kind: &DataType) -> &'static str {
+    match kind {
+        DataType::Null => "only nulls",
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "text",
+        DataType::Boolean => "booleans",
+        DataType::Date32 => "dates",
+        DataType::Timestamp(..) => "timestamps",
+        DataType::Binary => "bytes",
+        DataType::List(_) => "arrays",
+        DataType::Map(..) => "maps",
+        DataType::Struct(_) => "structs",
+        kind if kind.is_numeric() => "numbers",
+        _ => "values of another type",
+    }
+}

@@ -1,0 +1,120 @@
+//! Spark's implicit conversions, written into expressions as casts that give null when they fail.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, StringArray};
+use arrow::datatypes::DataType;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
+use datafusion::logical_expr::expr::ScalarFunction;
+use datafusion::logical_expr::{Cast, Expr, ExprSchemable, Operator, TryCast, cast, lit};
+
+use super::kernel::Kernel;
+use crate::cast::{common_type, lenient, timestamp};
+use crate::column::described;
+
+/// Converts operands where Spark would and DataFusion would not, or would do it otherwise.
+pub(super) fn convert_operands(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    expr.transform_up(|mut expr| {
+        match &mut expr {
+            Expr::BinaryExpr(binary) => {
+                use Operator::{Eq, Gt, GtEq, IsDistinctFrom, IsNotDistinctFrom, Lt, LtEq, NotEq};
+                let operands = vec![&mut *binary.left, &mut *binary.right];
+                match binary.op {
+                    Eq | NotEq | IsDistinctFrom | IsNotDistinctFrom => align(operands, true, schema)?,
+                    Lt | LtEq | Gt | GtEq => align(operands, false, schema)?,
+                    _ => {}
+                }
+            }
+            Expr::Between(range) => align(vec![&mut range.expr, &mut range.low, &mut range.high], false, schema)?,
+            Expr::InList(among) => {
+                align([&mut *among.expr].into_iter().chain(&mut among.list).collect(), true, schema)?;
+            }
+            Expr::Like(like) => convert_if(&mut like.expr, |kind| !kind.is_nested(), &DataType::Utf8, schema),
+            Expr::ScalarFunction(call) => expr = fitted(call.clone(), schema),
+            _ => {}
+        }
+        Ok(Transformed::yes(expr))
+    })
+}
+
+pub(super) fn convert_if(expr: &mut Expr, wanted: impl Fn(&DataType) -> bool, to: &DataType, schema: &DFSchema) {
+    if expr.get_type(schema).is_ok_and(|kind| kind != *to && wanted(&kind)) {
+        *expr = cast(std::mem::take(expr), to.clone());
+    }
+}
+
+/// Gives the operands of a comparison one type.
+fn align(operands: Vec<&mut Expr>, is_equality: bool, schema: &DFSchema) -> Result<()> {
+    let Ok(kinds) = operands.iter().map(|operand| operand.get_type(schema)).collect::<Result<Vec<_>>>() else {
+        return Ok(());
+    };
+    let is_plain = |kind: &DataType| kind.is_numeric() || kind.is_null();
+    let common = kinds.iter().try_fold(DataType::Null, |common, kind| common_type(&common, kind));
+    let Some(mut common) = common.filter(|common| !common.is_string() && !kinds.iter().all(is_plain)) else {
+        return Ok(());
+    };
+    if common.is_numeric() && !is_equality {
+        common = DataType::Float64;
+    }
+    if let Some(text) = operands.iter().find_map(|operand| unconvertible_literal(operand, &common)) {
+        // Spark's answer is null for every row. But `id <> ''` must not start to fail when ids turn out numeric.
+        if !is_equality {
+            return plan_err!("`{text}` cannot be compared with {}", described(&common));
+        }
+        common = DataType::Utf8;
+    }
+    operands.into_iter().for_each(|operand| convert_if(operand, |_| true, &common, schema));
+    Ok(())
+}
+
+fn unconvertible_literal(expr: &Expr, to: &DataType) -> Option<String> {
+    let Expr::Literal(ScalarValue::Utf8(Some(text)), _) = expr else { return None };
+    let values: ArrayRef = Arc::new(StringArray::from(vec![text.as_str()]));
+    lenient(&values, to).is_ok_and(|converted| converted.is_null(0)).then(|| text.clone())
+}
+
+/// The call, with its arguments converted if the function does not take them as they are.
+pub(super) fn fitted(call: ScalarFunction, schema: &DFSchema) -> Expr {
+    let as_written = Expr::ScalarFunction(call.clone());
+    if as_written.get_type(schema).is_ok() {
+        return as_written;
+    }
+    type Conversion = (fn(&DataType) -> bool, DataType);
+    let conversions: [Conversion; 5] = [
+        (|kind| *kind == DataType::Int64, DataType::Int32),
+        (|kind| !kind.is_nested(), DataType::Utf8),
+        (DataType::is_string, DataType::Float64),
+        (|kind| kind.is_string() || kind.is_temporal(), timestamp()),
+        (|kind| kind.is_string() || kind.is_temporal(), DataType::Date32),
+    ];
+    for (wanted, to) in conversions {
+        let mut attempt = call.clone();
+        let may_convert = |argument: &&mut Expr| to == DataType::Int32 || !matches!(argument, Expr::Literal(..));
+        attempt.args.iter_mut().filter(may_convert).for_each(|argument| convert_if(argument, wanted, &to, schema));
+        let attempt = Expr::ScalarFunction(attempt);
+        if attempt.get_type(schema).is_ok() {
+            return attempt;
+        }
+    }
+    // A column that has been null so far may yet turn out to have the type that the function wants.
+    let is_untyped = |argument: &Expr| argument.get_type(schema).is_ok_and(|kind| kind.is_null());
+    if call.args.iter().any(is_untyped) { lit(ScalarValue::Null) } else { as_written }
+}
+
+/// Makes every cast that could fail, written or implied, a lenient one.
+pub(super) fn soften_casts(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    expr.transform_up(|expr| {
+        let (Expr::Cast(Cast { expr: inner, field }) | Expr::TryCast(TryCast { expr: inner, field })) = &expr else {
+            return Ok(Transformed::no(expr));
+        };
+        let to = field.data_type().clone();
+        let Ok(from) = inner.get_type(schema) else { return Ok(Transformed::no(expr)) };
+        let widens = (from.is_numeric() && to == DataType::Float64) || (from.is_signed_integer() && to == DataType::Int64);
+        if from == to || from.is_null() || widens || !arrow::compute::can_cast_types(&from, &to) {
+            return Ok(Transformed::no(expr));
+        }
+        let kernel = Kernel::new(format!("cast[{to}]"), to.clone(), move |values| Ok(lenient(&values[0], &to)?));
+        Ok(Transformed::yes(kernel.call(vec![(**inner).clone()])))
+    })
+}

@@ -1,0 +1,76 @@
+//! Streams borrowed records into a query. A plan must own what it reads, so it owns only a way to ask.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender};
+use std::thread;
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::SchemaRef;
+use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
+use datafusion::physical_plan::streaming::PartitionStream;
+use lakegate_records::{ReadError, Records};
+
+/// A wish for one scan of a table.
+pub(super) struct Request {
+    table: usize,
+    schema: SchemaRef,
+    batches: tokio::sync::mpsc::Sender<Result<RecordBatch>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Feed {
+    pub(super) table: usize,
+    /// The table's columns under their names in SQL.
+    pub(super) schema: SchemaRef,
+    pub(super) requests: Sender<Request>,
+}
+
+impl PartitionStream for Feed {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let stream = RecordBatchReceiverStreamBuilder::new(Arc::clone(&self.schema), 2);
+        // Requests are served for as long as any feed exists.
+        self.requests.send(Request { table: self.table, schema: Arc::clone(&self.schema), batches: stream.tx() }).ok();
+        stream.build()
+    }
+}
+
+enum Interruption {
+    Read(ReadError),
+    /// The query has all that it wants.
+    Satisfied,
+}
+
+impl From<ReadError> for Interruption {
+    fn from(error: ReadError) -> Self {
+        Self::Read(error)
+    }
+}
+
+/// Scans the tables as often as they are asked for, until the last feed is dropped.
+pub(super) fn serve(tables: &[&Records], requests: Receiver<Request>) -> Result<(), ReadError> {
+    thread::scope(|scope| {
+        let scans: Vec<_> = requests.iter().map(|request| scope.spawn(move || scan(tables, &request))).collect();
+        scans.into_iter().try_for_each(|scan| scan.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
+fn scan(tables: &[&Records], request: &Request) -> Result<(), ReadError> {
+    let send = |batch| request.batches.blocking_send(batch).map_err(|_| Interruption::Satisfied);
+    let renamed = |records: RecordBatch| {
+        let options = RecordBatchOptions::new().with_row_count(Some(records.num_rows()));
+        Ok(RecordBatch::try_new_with_options(Arc::clone(&request.schema), records.columns().to_vec(), &options)?)
+    };
+    match tables[request.table].scan(|batch| Ok(renamed(batch.records)), send) {
+        Ok(_) | Err(Interruption::Satisfied) => Ok(()),
+        Err(Interruption::Read(error)) => {
+            send(Err(exec_datafusion_err!("a table could not be read"))).ok();
+            Err(error)
+        }
+    }
+}

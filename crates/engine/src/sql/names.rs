@@ -1,0 +1,153 @@
+//! Binds the names in a predicate to columns and their fields.
+
+use std::ops::ControlFlow;
+
+use arrow::datatypes::Fields;
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, Expr, Ident, Value, VisitMut, VisitorMut, visit_expressions, visit_expressions_mut,
+};
+use datafusion::sql::sqlparser::tokenizer::Span;
+
+use super::SqlFault;
+use super::normalize::flow;
+use super::parse::bytes_of;
+use crate::column::{ColumnPath, missing, position};
+
+/// What the predicate reads, under the names that it has for them afterwards.
+pub(super) type Inputs = Vec<(String, ColumnPath)>;
+
+pub(super) fn bind(predicate: &mut Expr, sql: &str, fields: &Fields) -> Result<Inputs, SqlFault> {
+    name_columns_in_double_quotes(predicate);
+    let mut names = Names { sql, fields, inputs: Vec::new(), lambda_parameters: Vec::new() };
+    predicate.visit(&mut names).break_value().map_or(Ok(names.inputs), Err)
+}
+
+/// To Spark `"email" IS NULL` is about a text, and never true. Who names no column in any other way has
+/// written standard SQL, and means the column.
+fn name_columns_in_double_quotes(predicate: &mut Expr) {
+    let names_a_column = visit_expressions(predicate, |expr| match expr {
+        Expr::Identifier(_) | Expr::CompoundIdentifier(_) => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    });
+    if names_a_column.is_continue() {
+        let _: ControlFlow<()> = visit_expressions_mut(predicate, |expr| {
+            if let Some((name, span)) = double_quoted(expr) {
+                *expr = Expr::Identifier(Ident::with_quote_and_span('`', span, name));
+            }
+            ControlFlow::Continue(())
+        });
+    }
+}
+
+fn double_quoted(expr: &Expr) -> Option<(&str, Span)> {
+    let Expr::Value(literal) = expr else { return None };
+    let Value::DoubleQuotedString(text) = &literal.value else { return None };
+    Some((text, literal.span))
+}
+
+fn take_as_text(expr: &mut Expr) {
+    if let Some((text, _)) = double_quoted(expr) {
+        *expr = Expr::value(Value::SingleQuotedString(text.to_owned()));
+    }
+}
+
+struct Names<'a> {
+    sql: &'a str,
+    fields: &'a Fields,
+    inputs: Inputs,
+    lambda_parameters: Vec<Vec<String>>,
+}
+
+impl VisitorMut for Names<'_> {
+    type Break = SqlFault;
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlFault> {
+        match expr {
+            Expr::Lambda(lambda) => {
+                let parameters = lambda.params.iter().map(|parameter| parameter.name.value.to_lowercase());
+                self.lambda_parameters.push(parameters.collect());
+            }
+            Expr::BinaryOp { op: BinaryOperator::Eq | BinaryOperator::NotEq, right, .. } => take_as_text(right),
+            Expr::InList { list, .. } => list.iter_mut().for_each(take_as_text),
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlFault> {
+        let parts = match expr {
+            Expr::Identifier(name) => vec![name.clone()],
+            Expr::CompoundIdentifier(parts) => parts.clone(),
+            Expr::Lambda(_) => {
+                self.lambda_parameters.pop();
+                return ControlFlow::Continue(());
+            }
+            other => return flow(self.refuse_ambiguous_text(other)),
+        };
+        flow(self.resolve(&parts).map(|resolved| *expr = resolved))
+    }
+}
+
+impl Names<'_> {
+    fn refuse_ambiguous_text(&self, expr: &Expr) -> Result<(), SqlFault> {
+        match double_quoted(expr) {
+            Some((text, span)) if self.fields.iter().any(|field| field.name().eq_ignore_ascii_case(text)) => {
+                let message = format!("`\"{text}\"` could be a column or a text");
+                let help = "put a column's name in backticks, and a text in single quotes";
+                Err(SqlFault::new(bytes_of(self.sql, span), message).with_help(help))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn resolve(&mut self, parts: &[Ident]) -> Result<Expr, SqlFault> {
+        let first = &parts[0].value;
+        if self.lambda_parameters.iter().flatten().any(|parameter| *parameter == first.to_lowercase()) {
+            return Ok(with_keys(Expr::Identifier(parts[0].clone()), &parts[1..]));
+        }
+        let is_table = parts.len() > 1 && first.eq_ignore_ascii_case("primary") && position(self.fields, first).is_none();
+        let parts = &parts[usize::from(is_table)..];
+        let Some((path, keys)) = self.find(parts) else {
+            let span = Span::union_iter(parts.iter().map(|part| part.span));
+            return Err(SqlFault::new(bytes_of(self.sql, span), missing(self.fields, &dotted(parts))));
+        };
+        if path.kind.is_null() {
+            return Ok(Expr::value(Value::Null));
+        }
+        let input = self.inputs.iter().position(|(_, known)| *known == path).unwrap_or_else(|| {
+            let written: Vec<_> = parts[..parts.len() - keys.len()].iter().map(Ident::to_string).collect();
+            self.inputs.push((written.join("."), path));
+            self.inputs.len() - 1
+        });
+        Ok(with_keys(Expr::Identifier(Ident::with_quote('`', &self.inputs[input].0)), keys))
+    }
+
+    /// The column or field, and the parts that are left over as keys into a map.
+    fn find<'p>(&self, parts: &'p [Ident]) -> Option<(ColumnPath, &'p [Ident])> {
+        let through_structs = || {
+            let mut path = ColumnPath::find(self.fields, &parts[0].value)?;
+            for (used, part) in parts.iter().enumerate().skip(1) {
+                if matches!(path.kind, arrow::datatypes::DataType::Map(..)) {
+                    return Some((path, &parts[used..]));
+                }
+                path = path.field(&part.value)?;
+            }
+            Some((path, &[][..]))
+        };
+        through_structs().or_else(|| Some((ColumnPath::find(self.fields, &dotted(parts))?, &[][..])))
+    }
+}
+
+fn dotted(parts: &[Ident]) -> String {
+    parts.iter().map(|part| part.value.as_str()).collect::<Vec<_>>().join(".")
+}
+
+fn with_keys(root: Expr, keys: &[Ident]) -> Expr {
+    use datafusion::sql::sqlparser::ast::{AccessExpr, Subscript};
+    if keys.is_empty() {
+        return root;
+    }
+    let subscript = |key: &Ident| Subscript::Index { index: Expr::value(Value::SingleQuotedString(key.value.clone())) };
+    let access_chain = keys.iter().map(subscript).map(AccessExpr::Subscript).collect();
+    Expr::CompoundFieldAccess { root: Box::new(root), access_chain }
+}

@@ -1,0 +1,197 @@
+//! Rewrites a syntax tree into forms that DataFusion plans, and refuses what cannot be evaluated.
+
+use std::mem;
+use std::ops::ControlFlow;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use datafusion::sql::sqlparser::ast::{
+    AccessExpr, BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Query, Spanned,
+    Subscript, UnaryOperator, Value, VisitMut, VisitorMut, visit_expressions_mut,
+};
+
+use super::parse::{self, MAX_DEPTH, bytes_of};
+use super::{SqlFault, functions};
+use crate::pattern::Pattern;
+
+/// What the SQL may look at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    OneRecord,
+    Datasets,
+}
+
+pub(super) fn normalize(tree: &mut impl VisitMut, sql: &str, reach: Reach, now: DateTime<Utc>) -> Result<(), SqlFault> {
+    tree.visit(&mut Normalizer { sql, reach, now, depth: 0 }).break_value().map_or(Ok(()), Err)
+}
+
+pub(super) fn flow(result: Result<(), SqlFault>) -> ControlFlow<SqlFault> {
+    result.err().map_or(ControlFlow::Continue(()), ControlFlow::Break)
+}
+
+struct Normalizer<'a> {
+    sql: &'a str,
+    reach: Reach,
+    now: DateTime<Utc>,
+    depth: usize,
+}
+
+const WHOLE_DATASET: &str = "judge the whole dataset with a DQDL rule, such as `Sum`, `IsUnique` or `CustomSql`";
+
+impl VisitorMut for Normalizer<'_> {
+    type Break = SqlFault;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<SqlFault> {
+        if self.reach == Reach::Datasets {
+            return ControlFlow::Continue(());
+        }
+        let fault = SqlFault::new(bytes_of(self.sql, query.span()), "a predicate on one record cannot hold a query");
+        ControlFlow::Break(fault.with_help("use the DQDL rule `ReferentialIntegrity` or `CustomSql`"))
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlFault> {
+        self.depth += 1;
+        match expr {
+            _ if self.depth > MAX_DEPTH => return ControlFlow::Break(parse::too_deep(self.sql)),
+            Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
+                let connective = op.clone();
+                *expr = balanced(take(expr), &connective);
+            }
+            Expr::CompoundFieldAccess { root, access_chain } => separate_fields(root, access_chain),
+            Expr::UnaryOp { op: op @ UnaryOperator::BangNot, .. } => *op = UnaryOperator::Not,
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<SqlFault> {
+        self.depth -= 1;
+        flow(self.expand(expr))
+    }
+}
+
+impl Normalizer<'_> {
+    fn expand(&self, expr: &mut Expr) -> Result<(), SqlFault> {
+        match expr {
+            Expr::RLike { negated, expr: text, pattern, .. } => {
+                self.check_regex(pattern)?;
+                let template = if *negated { "NOT regexp_like($1, $2)" } else { "regexp_like($1, $2)" };
+                *expr = self.filled(template, &[text, pattern])?;
+            }
+            Expr::Function(call) => {
+                let name = call.name.to_string().to_lowercase();
+                let arguments = plain_arguments(call);
+                let template = functions::shorthand(&name, arguments.len()).filter(|_| call.over.is_none());
+                self.check_call(&name, call, template.is_some())?;
+                if let (true, Some(pattern)) = (functions::takes_regex(&name), arguments.get(1)) {
+                    self.check_regex(pattern)?;
+                }
+                if let Some(template) = template {
+                    *expr = self.filled(template, &arguments)?;
+                }
+            }
+            Expr::Value(value) if matches!(value.value, Value::Placeholder(_)) => {
+                let fault = SqlFault::new(bytes_of(self.sql, value.span), format!("`{value}` has no value"));
+                return Err(fault.with_help("write the value itself; a name with such signs goes in backticks"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn check_call(&self, name: &str, call: &Function, is_shorthand: bool) -> Result<(), SqlFault> {
+        let fault = |message| SqlFault::new(bytes_of(self.sql, call.name.span()), message);
+        let is_scalar = is_shorthand || functions::is_scalar(name);
+        if is_scalar && call.over.is_none() {
+            return Ok(());
+        }
+        let kind = match (functions::aggregate(name), functions::window(name), &call.over) {
+            (Some(_), _, None) => "an aggregate",
+            (None, None, None) => {
+                let fault = fault(format!("there is no function `{name}` with these arguments"));
+                return Err(SqlFault { help: functions::suggestion(name), ..fault });
+            }
+            _ => "a window function",
+        };
+        match self.reach {
+            Reach::Datasets => Ok(()),
+            Reach::OneRecord => {
+                Err(fault(format!("`{name}` is {kind}, but a predicate sees one record")).with_help(WHOLE_DATASET))
+            }
+        }
+    }
+
+    fn check_regex(&self, pattern: &Expr) -> Result<(), SqlFault> {
+        let Expr::Value(literal) = pattern else { return Ok(()) };
+        let (Value::SingleQuotedString(text) | Value::DoubleQuotedString(text)) = &literal.value else { return Ok(()) };
+        Pattern::anywhere(text).map(drop).map_err(|message| SqlFault::new(bytes_of(self.sql, literal.span), message))
+    }
+
+    fn filled(&self, template: &str, arguments: &[&Expr]) -> Result<Expr, SqlFault> {
+        let now = format!("TIMESTAMP '{}'", self.now.to_rfc3339_opts(SecondsFormat::Micros, true));
+        let mut expr = parse::expression(&template.replace("$now", &now))?;
+        let _: ControlFlow<()> = visit_expressions_mut(&mut expr, |part| {
+            if let Expr::Value(literal) = part
+                && let Value::Placeholder(name) = &literal.value
+                && let Some(argument) = name[1..].parse().ok().and_then(|place: usize| arguments.get(place - 1))
+            {
+                *part = (*argument).clone();
+            }
+            ControlFlow::Continue(())
+        });
+        Ok(expr)
+    }
+}
+
+fn plain_arguments(call: &Function) -> Vec<&Expr> {
+    let FunctionArguments::List(list) = &call.args else { return Vec::new() };
+    let plain = |argument| match argument {
+        &FunctionArg::Unnamed(FunctionArgExpr::Expr(ref expr)) => Some(expr),
+        _ => None,
+    };
+    list.args.iter().filter_map(plain).collect()
+}
+
+fn take(expr: &mut Expr) -> Expr {
+    mem::replace(expr, Expr::value(Value::Null))
+}
+
+/// A run of one connective as a shallow tree, with its terms in the same order.
+fn balanced(run: Expr, connective: &BinaryOperator) -> Expr {
+    let (mut pending, mut terms) = (vec![run], Vec::new());
+    while let Some(expr) = pending.pop() {
+        match expr {
+            Expr::BinaryOp { left, op, right } if op == *connective => pending.extend([*right, *left]),
+            term => terms.push(term),
+        }
+    }
+    joined(&mut terms, connective)
+}
+
+fn joined(terms: &mut [Expr], connective: &BinaryOperator) -> Expr {
+    if let [only] = terms {
+        return take(only);
+    }
+    let (left, right) = terms.split_at_mut(terms.len().div_ceil(2));
+    let (left, right) = (Box::new(joined(left, connective)), Box::new(joined(right, connective)));
+    Expr::BinaryOp { left, op: connective.clone(), right }
+}
+
+/// Makes `a.b[0].c` into `(a.b)[0]['c']`, so that every name left in the tree starts with a column.
+fn separate_fields(root: &mut Expr, chain: &mut Vec<AccessExpr>) {
+    if let Expr::Identifier(column) = root {
+        let mut path = vec![column.clone()];
+        while let Some(AccessExpr::Dot(Expr::Identifier(field))) = chain.first() {
+            path.push(field.clone());
+            chain.remove(0);
+        }
+        if path.len() > 1 {
+            *root = Expr::CompoundIdentifier(path);
+        }
+    }
+    for access in chain {
+        if let AccessExpr::Dot(Expr::Identifier(field)) = access {
+            let index = Expr::value(Value::SingleQuotedString(field.value.clone()));
+            *access = AccessExpr::Subscript(Subscript::Index { index });
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Functions whose second argument is a regex or a date pattern in Java's dialect. It is compiled once.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, ListBuilder, StringArray, StringBuilder};
+use arrow::datatypes::DataType;
+use datafusion::common::{DataFusionError, Result, ScalarValue, plan_err};
+use datafusion::logical_expr::{Expr, ScalarUDF, cast};
+
+use super::kernel::Kernel;
+use crate::cast::time::TimePattern;
+use crate::cast::{in_utc, micros, timestamp};
+use crate::pattern::Pattern;
+
+const NAMES: [&str; 5] = ["regexp_extract", "regexp_replace", "split", "to_timestamp", "date_format"];
+
+/// What the planner finds under these names, until [`plan`] puts the real function in its place.
+pub(super) fn placeholders() -> Vec<Arc<ScalarUDF>> {
+    let placeholder = |name| Kernel::new(name, DataType::Null, move |_| misused(name)).into_function();
+    NAMES.map(placeholder).into()
+}
+
+fn misused<T>(name: &str) -> Result<T> {
+    plan_err!("`{name}` takes a value, then a pattern in quotes")
+}
+
+/// `None` if the call is to another function.
+pub(super) fn plan(name: &str, arguments: &[Expr]) -> Result<Option<Expr>> {
+    let [subject, Expr::Literal(ScalarValue::Utf8(Some(pattern)), _), rest @ ..] = arguments else {
+        return if NAMES.contains(&name) { misused(name) } else { Ok(None) };
+    };
+    let identity = |detail: &str| format!("{name}[{pattern:?}{detail}]");
+    let text = |expr: &Expr| cast(expr.clone(), DataType::Utf8);
+    let with_groups = || Pattern::with_groups(pattern).map_err(DataFusionError::Plan);
+    let time_pattern = || TimePattern::new(pattern).map_err(DataFusionError::Plan);
+    Ok(Some(match (name, rest) {
+        ("regexp_like", []) => {
+            let pattern = Pattern::anywhere(pattern).map_err(DataFusionError::Plan)?;
+            Kernel::new(identity(""), DataType::Boolean, move |values| like(&pattern, values[0].as_string()))
+                .call(vec![text(subject)])
+        }
+        ("regexp_extract", [] | [Expr::Literal(ScalarValue::Int64(Some(_)), _)]) => {
+            let regex = with_groups()?;
+            let group = if let [Expr::Literal(ScalarValue::Int64(Some(group)), _)] = rest { *group } else { 1 };
+            let Some(group) = usize::try_from(group).ok().filter(|group| *group < regex.captures_len()) else {
+                return plan_err!("the regex `{pattern}` has no group {group}");
+            };
+            let run = move |values: &[ArrayRef]| extract(&regex, group, values[0].as_string());
+            Kernel::new(identity(&format!(", {group}")), DataType::Utf8, run).call(vec![text(subject)])
+        }
+        ("regexp_replace", [replacement]) => {
+            let regex = with_groups()?;
+            let run = move |values: &[ArrayRef]| replace(&regex, values[0].as_string(), values[1].as_string());
+            Kernel::new(identity(""), DataType::Utf8, run).call(vec![text(subject), text(replacement)])
+        }
+        ("split", []) => {
+            let regex = with_groups()?;
+            let run = move |values: &[ArrayRef]| split(&regex, values[0].as_string());
+            Kernel::new(identity(""), DataType::new_list(DataType::Utf8, true), run).call(vec![text(subject)])
+        }
+        ("to_timestamp", []) => {
+            let pattern = time_pattern()?;
+            Kernel::new(identity(""), timestamp(), move |values| parse_time(&pattern, &values[0]))
+                .call(vec![subject.clone()])
+        }
+        ("date_format", []) => {
+            let pattern = time_pattern()?;
+            Kernel::new(identity(""), DataType::Utf8, move |values| format_time(&pattern, &values[0]))
+                .call(vec![subject.clone()])
+        }
+        _ if NAMES.contains(&name) => return plan_err!("`{name}` does not take these arguments"),
+        _ => return Ok(None),
+    }))
+}
+
+fn like(pattern: &Pattern, texts: &StringArray) -> Result<ArrayRef> {
+    Ok(Arc::new(match pattern {
+        Pattern::Plain(_) => BooleanArray::new(pattern.test(texts, true), texts.nulls().cloned()),
+        // A search that is given up is neither true nor false.
+        Pattern::Backtracking(_) => texts.iter().map(|text| pattern.is_match(text?)).collect(),
+    }))
+}
+
+fn extract(regex: &fancy_regex::Regex, group: usize, texts: &StringArray) -> Result<ArrayRef> {
+    let parts = texts.iter().map(|text| {
+        let found = regex.captures(text?).ok()?;
+        Some(found.and_then(|groups| groups.get(group)).map_or("", |part| part.as_str()))
+    });
+    Ok(Arc::new(parts.collect::<StringArray>()))
+}
+
+fn replace(regex: &fancy_regex::Regex, texts: &StringArray, replacements: &StringArray) -> Result<ArrayRef> {
+    let replaced = texts.iter().zip(replacements).map(|(text, replacement)| {
+        regex.try_replacen(text?, 0, with_braced_groups(replacement?).as_str()).ok()
+    });
+    Ok(Arc::new(replaced.collect::<StringArray>()))
+}
+
+/// In Java `$1a` is group 1 and a letter, and `\$` is a dollar sign.
+fn with_braced_groups(java: &str) -> String {
+    let mut replacement = String::new();
+    let mut rest = java.chars().peekable();
+    while let Some(c) = rest.next() {
+        match c {
+            '\\' if rest.next_if_eq(&'$').is_some() => replacement += "$$",
+            '\\' => replacement.extend(rest.next()),
+            '$' if let Some(group) = rest.next_if(char::is_ascii_digit) => replacement += &format!("${{{group}}}"),
+            _ => replacement.push(c),
+        }
+    }
+    replacement
+}
+
+fn split(regex: &fancy_regex::Regex, texts: &StringArray) -> Result<ArrayRef> {
+    let mut lists = ListBuilder::new(StringBuilder::new());
+    for text in texts {
+        let parts = text.and_then(|text| regex.split(text).collect::<Result<Vec<_>, _>>().ok());
+        lists.append_option(parts.map(|parts| parts.into_iter().map(Some)));
+    }
+    Ok(Arc::new(lists.finish()))
+}
+
+fn parse_time(pattern: &TimePattern, values: &ArrayRef) -> Result<ArrayRef> {
+    // The reader has already made dates of what looked like dates.
+    if values.data_type().is_temporal() {
+        return Ok(in_utc(micros(values)?));
+    }
+    let texts = crate::cast::lenient(values, &DataType::Utf8)?;
+    Ok(in_utc(texts.as_string::<i32>().iter().map(|text| pattern.parse(text?, 1970)).collect()))
+}
+
+fn format_time(pattern: &TimePattern, values: &ArrayRef) -> Result<ArrayRef> {
+    Ok(Arc::new(micros(values)?.iter().map(|micros| pattern.format(micros?)).collect::<StringArray>()))
+}

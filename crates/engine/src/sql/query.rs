@@ -1,0 +1,183 @@
+//! A query over whole datasets, as `CustomSql` has it.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{Fields, Schema};
+use chrono::{DateTime, Utc};
+use datafusion::catalog::streaming::StreamingTable;
+use datafusion::common::tree_node::Transformed;
+use datafusion::common::{DFSchema, DataFusionError, Result};
+use datafusion::datasource::provider_as_source;
+use datafusion::execution::context::SQLOptions;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::optimizer::Analyzer;
+use datafusion::physical_plan::execute_stream;
+use datafusion::prelude::SessionConfig;
+use datafusion::sql::planner::SqlToRel;
+use datafusion::sql::sqlparser::ast::{Ident, ObjectName, Query, Statement, VisitMut, VisitorMut, visit_relations};
+use futures::StreamExt;
+use lakegate_model::{catalog_names, find_column};
+use lakegate_records::{ReadError, Records, arrow_schema};
+
+use super::feed::{self, Feed, Request};
+use super::normalize::{Reach, normalize};
+use super::planner::{Catalog, OPTIONS};
+use super::{SqlFault, adapt, on_deep_stack, parse};
+
+/// Past this, sorts and groupings spill to disk, and a join fails.
+const MEMORY_BYTES: usize = 512 << 20;
+
+/// Checks the query as far as is possible without data, and gives the names that it reads from.
+pub(crate) fn table_names(sql: &str) -> Result<Vec<String>, SqlFault> {
+    on_deep_stack(sql, || {
+        let mut names = Vec::new();
+        let _: ControlFlow<()> = visit_relations(&syntax_tree(sql, DateTime::UNIX_EPOCH)?, |name| {
+            names.push(dotted(name));
+            ControlFlow::Continue(())
+        });
+        names.sort();
+        names.dedup();
+        Ok(names)
+    })
+}
+
+/// Gives `receive` an empty batch with the columns of the result, and then the result, until it breaks off.
+pub(crate) fn run(
+    sql: &str,
+    tables: &[(&str, &Records)],
+    now: DateTime<Utc>,
+    receive: impl FnMut(RecordBatch) -> ControlFlow<()> + Send,
+) -> Result<Result<(), SqlFault>, ReadError> {
+    let (requests, wishes) = mpsc::channel();
+    let records: Vec<_> = tables.iter().map(|(_, records)| *records).collect();
+    thread::scope(|scope| {
+        let server = scope.spawn(|| feed::serve(&records, wishes));
+        let outcome = on_deep_stack(sql, move || {
+            let mut query = syntax_tree(sql, now)?;
+            let _: ControlFlow<()> = query.visit(&mut Spelling::of(tables));
+            let plan = plan(query, tables, &requests).map_err(|error| SqlFault::of_planning(sql, &error))?;
+            execute(sql, &plan, receive)
+        });
+        server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| outcome)
+    })
+}
+
+/// The names by which a query knows the columns, which are those of the catalog.
+pub(crate) fn column_names(records: &Records) -> Vec<String> {
+    catalog_names(records.schema().columns.iter().map(|column| column.name.as_str()))
+}
+
+fn syntax_tree(sql: &str, now: DateTime<Utc>) -> Result<Box<Query>, SqlFault> {
+    let mut query = parse::query(sql)?;
+    normalize(&mut query, sql, Reach::Datasets, now)?;
+    Ok(query)
+}
+
+fn dotted(name: &ObjectName) -> String {
+    let parts = name.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str()));
+    parts.collect::<Vec<_>>().join(".")
+}
+
+/// Gives each name one spelling, however it was written.
+struct Spelling {
+    written: Vec<String>,
+    in_sql: Vec<String>,
+}
+
+impl Spelling {
+    fn of(tables: &[(&str, &Records)]) -> Self {
+        let columns = tables.iter().flat_map(|(_, records)| &records.schema().columns);
+        Self {
+            written: columns.map(|column| column.name.clone()).collect(),
+            in_sql: tables.iter().flat_map(|(_, records)| column_names(records)).collect(),
+        }
+    }
+
+    fn spell(&self, name: &str) -> String {
+        let column = find_column(self.written.iter().map(String::as_str), name);
+        // An unquoted name may just as well be a function's, which must stay as it is.
+        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_exact = |column: &usize| !is_plain || self.written[*column] == name;
+        column.filter(is_exact).map_or_else(|| name.to_lowercase(), |column| self.in_sql[column].clone())
+    }
+}
+
+impl VisitorMut for Spelling {
+    type Break = ();
+
+    fn pre_visit_ident(&mut self, name: &mut Ident) -> ControlFlow<()> {
+        name.value = self.spell(&name.value);
+        ControlFlow::Continue(())
+    }
+}
+
+fn plan(query: Box<Query>, tables: &[(&str, &Records)], requests: &mpsc::Sender<Request>) -> Result<LogicalPlan> {
+    let mut catalog = Catalog::default();
+    for (table, (name, records)) in tables.iter().enumerate() {
+        let fields = arrow_schema(records.schema()).fields().clone();
+        let renamed = fields.iter().zip(column_names(records)).map(|(field, name)| (**field).clone().with_name(name));
+        let schema = Arc::new(Schema::new(renamed.collect::<Fields>()));
+        let feed = Feed { table, schema: Arc::clone(&schema), requests: requests.clone() };
+        let provider = StreamingTable::try_new(schema, vec![Arc::new(feed)])?;
+        catalog.tables.push((name.to_lowercase(), provider_as_source(Arc::new(provider))));
+    }
+    let plan = SqlToRel::new(&catalog).sql_statement_to_plan(Statement::Query(query))?;
+    SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false).verify_plan(&plan)?;
+    let plan = rewritten(plan, adapt::convert_operands)?;
+    rewritten(Analyzer::new().execute_and_check(plan, &OPTIONS, |_, _| {})?, adapt::soften_casts)
+}
+
+fn rewritten(plan: LogicalPlan, rewrite: fn(Expr, &DFSchema) -> Result<Transformed<Expr>>) -> Result<LogicalPlan> {
+    let plan = plan.transform_up_with_subqueries(|node| {
+        let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
+        let node = node.map_expressions(|expr| {
+            let name = names.save(&expr);
+            Ok(rewrite(expr, &schema)?.update_data(|expr| name.restore(expr)))
+        })?;
+        node.data.recompute_schema().map(Transformed::yes)
+    });
+    Ok(plan?.data)
+}
+
+fn session() -> Result<SessionState> {
+    let runtime = RuntimeEnvBuilder::new().with_memory_limit(MEMORY_BYTES, 1.0).build_arc()?;
+    // The scans already use every core.
+    let config = SessionConfig::from((**OPTIONS).clone()).with_target_partitions(1);
+    Ok(SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).build())
+}
+
+fn execute(sql: &str, plan: &LogicalPlan, mut receive: impl FnMut(RecordBatch) -> ControlFlow<()>) -> Result<(), SqlFault> {
+    let unplanned = |error| SqlFault::of_planning(sql, &error);
+    let runtime = tokio::runtime::Builder::new_current_thread().build().map_err(|error| unplanned(error.into()))?;
+    runtime.block_on(async {
+        let session = session().map_err(unplanned)?;
+        let plan = session.create_physical_plan(plan).await.map_err(unplanned)?;
+        let mut next = Some(Ok(RecordBatch::new_empty(plan.schema())));
+        let mut batches = execute_stream(plan, session.task_ctx()).map_err(unplanned)?;
+        while let Some(batch) = next {
+            if receive(batch.map_err(|error| broken_off(sql, &error))?).is_break() {
+                break;
+            }
+            next = batches.next().await;
+        }
+        Ok(())
+    })
+}
+
+/// The error's own text is withheld, because it may quote a record.
+fn broken_off(sql: &str, error: &DataFusionError) -> SqlFault {
+    let (message, help) = match error.find_root() {
+        DataFusionError::ResourcesExhausted(_) => {
+            ("the query ran out of memory or disk", "join fewer rows or columns, or use `ReferentialIntegrity`")
+        }
+        _ => ("the query failed on the data", "look for a subquery with several rows, or a value that a function refuses"),
+    };
+    SqlFault::new(0..sql.len(), message).with_help(help)
+}

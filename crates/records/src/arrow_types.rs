@@ -1,0 +1,49 @@
+//! The one Arrow type of each column type.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema as ArrowSchema, SchemaRef, TimeUnit};
+use lakegate_model::{Column, ColumnType, Schema};
+
+/// The schema of the batches that hold `schema`'s columns. Everything but a map's key is nullable.
+pub fn arrow_schema(schema: &Schema) -> SchemaRef {
+    Arc::new(ArrowSchema::new(fields(&schema.columns)))
+}
+
+/// The Arrow type that holds a column of this type.
+pub fn arrow_type(kind: &ColumnType) -> DataType {
+    match kind {
+        ColumnType::Unknown => DataType::Null,
+        ColumnType::Boolean => DataType::Boolean,
+        ColumnType::TinyInt => DataType::Int8,
+        ColumnType::SmallInt => DataType::Int16,
+        ColumnType::Int => DataType::Int32,
+        ColumnType::BigInt => DataType::Int64,
+        ColumnType::Float => DataType::Float32,
+        ColumnType::Double => DataType::Float64,
+        ColumnType::Decimal { precision, scale } => DataType::Decimal128(*precision, scale.cast_signed()),
+        ColumnType::String => DataType::Utf8,
+        ColumnType::Binary => DataType::Binary,
+        ColumnType::Date => DataType::Date32,
+        ColumnType::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+        ColumnType::Array(item) => DataType::List(element(item)),
+        ColumnType::Map(key, value) => DataType::Map(entries(entry_fields(key, value)), false),
+        ColumnType::Struct(columns) => DataType::Struct(fields(columns)),
+    }
+}
+
+pub(crate) fn fields(columns: &[Column]) -> Fields {
+    columns.iter().map(|column| Field::new(&column.name, arrow_type(&column.kind), true)).collect()
+}
+
+pub(crate) fn element(item: &ColumnType) -> FieldRef {
+    Arc::new(Field::new("element", arrow_type(item), true))
+}
+
+pub(crate) fn entry_fields(key: &ColumnType, value: &ColumnType) -> Fields {
+    vec![Field::new("key", arrow_type(key), false), Field::new("value", arrow_type(value), true)].into()
+}
+
+pub(crate) fn entries(fields: Fields) -> FieldRef {
+    Arc::new(Field::new("key_value", DataType::Struct(fields), false))
+}

@@ -1,0 +1,73 @@
+//! Why objects could not be read. A single bad record is no error: it is [`crate::Rejected`].
+
+use std::io;
+
+use lakegate_model::text::listed;
+use lakegate_model::{ColumnType, Location};
+
+/// Why reading stopped.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// Trouble with the store, never the data's fault.
+    #[error(transparent)]
+    Store(lakegate_store::Error),
+    /// The object is cut off, is no table, or is past a limit.
+    #[error("cannot read `{source}`: {reason}")]
+    Unreadable {
+        /// The object.
+        // The raw identifier keeps `thiserror` from taking this for the error's cause.
+        r#source: Location,
+        /// The cause and the way out, free of record values.
+        reason: String,
+    },
+    /// The data does not fit the schema that was guessed from its beginning. See [`crate::Records::settled`].
+    #[error("the data does not fit the schema that was guessed from its beginning")]
+    Outgrown,
+    /// The data has columns that the dataset lacks, and `on_new_column` is `hold`.
+    #[error("the dataset does not have {}", listed(.0))]
+    NewColumns(Vec<String>),
+    /// A column is declared with another type than it is stored with.
+    #[error("`{column}` is declared as `{declared}` but stored as `{stored}`")]
+    TypeConflict {
+        /// The column's dotted path.
+        column: String,
+        /// Its type in the config.
+        declared: ColumnType,
+        /// Its type in the table.
+        stored: ColumnType,
+    },
+}
+
+/// Why reading stopped, in code that does not know which object it reads.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    Store(lakegate_store::Error),
+    Unreadable(String),
+    Outgrown,
+}
+
+impl Stop {
+    pub(crate) fn cut_off(sign: &str) -> Self {
+        Self::Unreadable(format!("it is cut off: {sign}; upload the whole file again"))
+    }
+
+    pub(crate) fn at(self, source: &Location) -> ReadError {
+        match self {
+            Self::Store(error) => ReadError::Store(error),
+            Self::Unreadable(reason) => ReadError::Unreadable { source: source.clone(), reason },
+            Self::Outgrown => ReadError::Outgrown,
+        }
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        match lakegate_store::Error::take_from(error) {
+            Ok(error) => Self::Store(error),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Self::cut_off("its compressed or encoded data ends too early")
+            }
+            Err(error) => Self::Unreadable(format!("it is damaged or cut off ({error}); upload it again")),
+        }
+    }
+}
