@@ -1,1 +1,34 @@
 //! Rules and expectations, evaluated on Arrow batches.
+//!
+//! [`Evaluator::prepare`] binds [`Checks`] to the columns of some records, and makes any pass that must come
+//! before a record can be judged. [`Evaluator::judge`] then gives, on any thread, the [`Verdicts`] on one
+//! batch and a [`Tally`] of it. [`Evaluator::finish`] turns the merged tallies into a [`Report`].
+//!
+//! A rule that cannot be evaluated is never an error of these calls: it is a result that did not pass.
+
+mod analyzer;
+mod binder;
+mod cast;
+mod column;
+mod context;
+mod evaluator;
+mod expectation;
+mod figures;
+mod history;
+mod keys;
+mod leaf;
+mod lint;
+mod measure;
+mod pattern;
+mod profile;
+mod rule;
+mod rules;
+mod sql;
+mod verdicts;
+
+pub use context::{Checks, Context, EngineError};
+pub use evaluator::{Evaluator, Report, Tally};
+pub use history::Past;
+pub use lint::lint;
+pub use sql::{SqlFault, check_predicate};
+pub use verdicts::{Verdicts, tag_columns};

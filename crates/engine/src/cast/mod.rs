@@ -45,7 +45,8 @@ pub(crate) fn lenient(values: &ArrayRef, to: &DataType) -> Result<ArrayRef, Arro
         }
         (from, Timestamp(..)) if from.is_numeric() => {
             let seconds = cast(values, &Float64)?;
-            let micros = |seconds: f64| (seconds.abs() < 9e12).then(|| (seconds * SECOND as f64).round() as i64);
+            let micros =
+                |seconds: f64| (seconds.abs() < 9e12).then(|| (seconds * SECOND as f64).round() as i64);
             in_utc(seconds.as_primitive::<Float64Type>().unary_opt(micros))
         }
         // Arrow would count days.
@@ -107,7 +108,9 @@ pub(crate) fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
         (Null, other) | (other, Null) => other.clone(),
         _ if a.is_string() && b.is_string() => Utf8,
         (Timestamp(..), other) | (other, Timestamp(..)) if is_time(other) || other.is_string() => timestamp(),
-        (kind @ (Date32 | Boolean), text) | (text, kind @ (Date32 | Boolean)) if text.is_string() => kind.clone(),
+        (kind @ (Date32 | Boolean), text) | (text, kind @ (Date32 | Boolean)) if text.is_string() => {
+            kind.clone()
+        }
         _ if !is_quantity(a) || !is_quantity(b) => return None,
         _ if a.is_floating() || b.is_floating() => Float64,
         _ if a.is_signed_integer() && b.is_signed_integer() => Int64,

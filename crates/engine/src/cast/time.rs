@@ -80,13 +80,15 @@ impl Zone {
     }
 
     pub(crate) fn parse(name: &str) -> Option<Self> {
-        let offset = ["UTC", "GMT", "UT", "Z"].iter().find_map(|base| name.strip_prefix(base)).unwrap_or(name);
+        let offset =
+            ["UTC", "GMT", "UT", "Z"].iter().find_map(|base| name.strip_prefix(base)).unwrap_or(name);
         if offset.is_empty() {
             return Some(Self::utc());
         }
         let Some(digits) = offset.strip_prefix(['+', '-']) else { return name.parse().ok().map(Self::Named) };
         let (hours, minutes) = digits.split_once(':').or(digits.split_at_checked(2)).unwrap_or((digits, ""));
-        let minutes = if minutes.is_empty() { 0 } else { number(minutes, 1..=2).filter(|count| *count < 60)? };
+        let minutes =
+            if minutes.is_empty() { 0 } else { number(minutes, 1..=2).filter(|count| *count < 60)? };
         let seconds = (number(hours, 1..=2)? * 3600 + minutes * 60) as i32;
         FixedOffset::east_opt(if offset.starts_with('-') { -seconds } else { seconds }).map(Self::Fixed)
     }
@@ -100,7 +102,9 @@ impl Zone {
 
     pub(crate) fn micros_of(self, local: NaiveDateTime) -> Option<i64> {
         match self {
-            Self::Fixed(offset) => offset.from_local_datetime(&local).earliest().map(|at| at.timestamp_micros()),
+            Self::Fixed(offset) => {
+                offset.from_local_datetime(&local).earliest().map(|at| at.timestamp_micros())
+            }
             Self::Named(zone) => zone.from_local_datetime(&local).earliest().map(|at| at.timestamp_micros()),
         }
     }
@@ -114,9 +118,12 @@ impl TimePattern {
     /// Takes Java's letters, or `strftime`'s if there is a `%`.
     pub(crate) fn new(pattern: &str) -> Result<Self, String> {
         let strftime = if pattern.contains('%') { Some(pattern.to_owned()) } else { strftime_of(pattern) };
-        strftime.and_then(|strftime| StrftimeItems::new(&strftime).parse_to_owned().ok()).map(Self).ok_or_else(|| {
-            format!("the date pattern `{pattern}` is not supported; write one like `yyyy-MM-dd HH:mm:ss`")
-        })
+        strftime
+            .and_then(|strftime| StrftimeItems::new(&strftime).parse_to_owned().ok())
+            .map(Self)
+            .ok_or_else(|| {
+                format!("the date pattern `{pattern}` is not supported; write one like `yyyy-MM-dd HH:mm:ss`")
+            })
     }
 
     /// What the pattern leaves out is the start of the day, the month, or `default_year`.

@@ -26,7 +26,9 @@ pub(super) fn convert_operands(expr: Expr, schema: &DFSchema) -> Result<Transfor
                     _ => {}
                 }
             }
-            Expr::Between(range) => align(vec![&mut range.expr, &mut range.low, &mut range.high], false, schema)?,
+            Expr::Between(range) => {
+                align(vec![&mut range.expr, &mut range.low, &mut range.high], false, schema)?
+            }
             Expr::InList(among) => {
                 align([&mut *among.expr].into_iter().chain(&mut among.list).collect(), true, schema)?;
             }
@@ -38,7 +40,12 @@ pub(super) fn convert_operands(expr: Expr, schema: &DFSchema) -> Result<Transfor
     })
 }
 
-pub(super) fn convert_if(expr: &mut Expr, wanted: impl Fn(&DataType) -> bool, to: &DataType, schema: &DFSchema) {
+pub(super) fn convert_if(
+    expr: &mut Expr,
+    wanted: impl Fn(&DataType) -> bool,
+    to: &DataType,
+    schema: &DFSchema,
+) {
     if expr.get_type(schema).is_ok_and(|kind| kind != *to && wanted(&kind)) {
         *expr = cast(std::mem::take(expr), to.clone());
     }
@@ -46,7 +53,8 @@ pub(super) fn convert_if(expr: &mut Expr, wanted: impl Fn(&DataType) -> bool, to
 
 /// Gives the operands of a comparison one type.
 fn align(operands: Vec<&mut Expr>, is_equality: bool, schema: &DFSchema) -> Result<()> {
-    let Ok(kinds) = operands.iter().map(|operand| operand.get_type(schema)).collect::<Result<Vec<_>>>() else {
+    let Ok(kinds) = operands.iter().map(|operand| operand.get_type(schema)).collect::<Result<Vec<_>>>()
+    else {
         return Ok(());
     };
     let is_plain = |kind: &DataType| kind.is_numeric() || kind.is_null();
@@ -90,8 +98,13 @@ pub(super) fn fitted(call: ScalarFunction, schema: &DFSchema) -> Expr {
     ];
     for (wanted, to) in conversions {
         let mut attempt = call.clone();
-        let may_convert = |argument: &&mut Expr| to == DataType::Int32 || !matches!(argument, Expr::Literal(..));
-        attempt.args.iter_mut().filter(may_convert).for_each(|argument| convert_if(argument, wanted, &to, schema));
+        let may_convert =
+            |argument: &&mut Expr| to == DataType::Int32 || !matches!(argument, Expr::Literal(..));
+        attempt
+            .args
+            .iter_mut()
+            .filter(may_convert)
+            .for_each(|argument| convert_if(argument, wanted, &to, schema));
         let attempt = Expr::ScalarFunction(attempt);
         if attempt.get_type(schema).is_ok() {
             return attempt;
@@ -105,16 +118,19 @@ pub(super) fn fitted(call: ScalarFunction, schema: &DFSchema) -> Expr {
 /// Makes every cast that could fail, written or implied, a lenient one.
 pub(super) fn soften_casts(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     expr.transform_up(|expr| {
-        let (Expr::Cast(Cast { expr: inner, field }) | Expr::TryCast(TryCast { expr: inner, field })) = &expr else {
+        let (Expr::Cast(Cast { expr: inner, field }) | Expr::TryCast(TryCast { expr: inner, field })) = &expr
+        else {
             return Ok(Transformed::no(expr));
         };
         let to = field.data_type().clone();
         let Ok(from) = inner.get_type(schema) else { return Ok(Transformed::no(expr)) };
-        let widens = (from.is_numeric() && to == DataType::Float64) || (from.is_signed_integer() && to == DataType::Int64);
+        let widens = (from.is_numeric() && to == DataType::Float64)
+            || (from.is_signed_integer() && to == DataType::Int64);
         if from == to || from.is_null() || widens || !arrow::compute::can_cast_types(&from, &to) {
             return Ok(Transformed::no(expr));
         }
-        let kernel = Kernel::new(format!("cast[{to}]"), to.clone(), move |values| Ok(lenient(&values[0], &to)?));
+        let kernel =
+            Kernel::new(format!("cast[{to}]"), to.clone(), move |values| Ok(lenient(&values[0], &to)?));
         Ok(Transformed::yes(kernel.call(vec![(**inner).clone()])))
     })
 }

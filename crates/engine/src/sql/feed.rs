@@ -35,7 +35,9 @@ impl PartitionStream for Feed {
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let stream = RecordBatchReceiverStreamBuilder::new(Arc::clone(&self.schema), 2);
         // Requests are served for as long as any feed exists.
-        self.requests.send(Request { table: self.table, schema: Arc::clone(&self.schema), batches: stream.tx() }).ok();
+        self.requests
+            .send(Request { table: self.table, schema: Arc::clone(&self.schema), batches: stream.tx() })
+            .ok();
         stream.build()
     }
 }
@@ -55,8 +57,11 @@ impl From<ReadError> for Interruption {
 /// Scans the tables as often as they are asked for, until the last feed is dropped.
 pub(super) fn serve(tables: &[&Records], requests: Receiver<Request>) -> Result<(), ReadError> {
     thread::scope(|scope| {
-        let scans: Vec<_> = requests.iter().map(|request| scope.spawn(move || scan(tables, &request))).collect();
-        scans.into_iter().try_for_each(|scan| scan.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let scans: Vec<_> =
+            requests.iter().map(|request| scope.spawn(move || scan(tables, &request))).collect();
+        scans
+            .into_iter()
+            .try_for_each(|scan| scan.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 
@@ -64,7 +69,11 @@ fn scan(tables: &[&Records], request: &Request) -> Result<(), ReadError> {
     let send = |batch| request.batches.blocking_send(batch).map_err(|_| Interruption::Satisfied);
     let renamed = |records: RecordBatch| {
         let options = RecordBatchOptions::new().with_row_count(Some(records.num_rows()));
-        Ok(RecordBatch::try_new_with_options(Arc::clone(&request.schema), records.columns().to_vec(), &options)?)
+        Ok(RecordBatch::try_new_with_options(
+            Arc::clone(&request.schema),
+            records.columns().to_vec(),
+            &options,
+        )?)
     };
     match tables[request.table].scan(|batch| Ok(renamed(batch.records)), send) {
         Ok(_) | Err(Interruption::Satisfied) => Ok(()),

@@ -104,10 +104,13 @@ static SCALARS: Registry<ScalarUDF> = registry!(
     datafusion_spark::all_default_scalar_functions(),
     pattern_functions::placeholders()
 );
-static HIGHER_ORDER: Registry<HigherOrderUDF> = registry!(SessionStateDefaults::default_higher_order_functions());
+static HIGHER_ORDER: Registry<HigherOrderUDF> =
+    registry!(SessionStateDefaults::default_higher_order_functions());
 // Spark's `avg` is left to DataFusion, whose own also takes `DISTINCT` and decimals.
-static AGGREGATES: Registry<AggregateUDF> =
-    registry!(datafusion_spark::all_default_aggregate_functions(), SessionStateDefaults::default_aggregate_functions());
+static AGGREGATES: Registry<AggregateUDF> = registry!(
+    datafusion_spark::all_default_aggregate_functions(),
+    SessionStateDefaults::default_aggregate_functions()
+);
 static WINDOWS: Registry<WindowUDF> = registry!(SessionStateDefaults::default_window_functions());
 
 fn find<F>(registry: &Registry<F>, name: &str) -> Option<Arc<F>> {
@@ -145,7 +148,8 @@ pub(super) fn takes_regex(name: &str) -> bool {
 }
 
 pub(super) fn suggestion(name: &str) -> Option<String> {
-    let mut names: Vec<_> = SCALARS.keys().map(String::as_str).chain(SHORTHANDS.iter().map(|entry| entry.0)).collect();
+    let mut names: Vec<_> =
+        SCALARS.keys().map(String::as_str).chain(SHORTHANDS.iter().map(|entry| entry.0)).collect();
     names.sort_unstable();
     nearest(name, names).filter(|near| *near != name).map(|near| format!("did you mean `{near}`?"))
 }

@@ -22,7 +22,7 @@ use datafusion::common::{DataFusionError, SchemaError};
 use lakegate_model::text::nearest;
 
 pub use self::predicate::check_predicate;
-pub(crate) use self::predicate::{Predicate, Truth};
+pub(crate) use self::predicate::Predicate;
 
 /// A mistake in SQL.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -77,11 +77,16 @@ fn uncapitalized(text: &str) -> String {
 /// is ever paid for, the limits in `parse` keep them safe whatever the caller's stack is.
 const STACK_BYTES: usize = 128 << 20;
 
-fn on_deep_stack<T: Send>(sql: &str, work: impl FnOnce() -> Result<T, SqlFault> + Send) -> Result<T, SqlFault> {
+fn on_deep_stack<T: Send>(
+    sql: &str,
+    work: impl FnOnce() -> Result<T, SqlFault> + Send,
+) -> Result<T, SqlFault> {
     let fault = |message: String| SqlFault::new(0..sql.len(), message);
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
         let worker = worker.map_err(|error| fault(format!("no thread could be started for SQL: {error}")))?;
-        worker.join().map_err(|_| fault("the SQL engine broke down".into()).with_help("word the SQL differently"))?
+        worker
+            .join()
+            .map_err(|_| fault("the SQL engine broke down".into()).with_help("word the SQL differently"))?
     })
 }

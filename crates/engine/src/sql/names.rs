@@ -67,7 +67,9 @@ impl VisitorMut for Names<'_> {
                 let parameters = lambda.params.iter().map(|parameter| parameter.name.value.to_lowercase());
                 self.lambda_parameters.push(parameters.collect());
             }
-            Expr::BinaryOp { op: BinaryOperator::Eq | BinaryOperator::NotEq, right, .. } => take_as_text(right),
+            Expr::BinaryOp { op: BinaryOperator::Eq | BinaryOperator::NotEq, right, .. } => {
+                take_as_text(right)
+            }
             Expr::InList { list, .. } => list.iter_mut().for_each(take_as_text),
             _ => {}
         }
@@ -105,7 +107,9 @@ impl Names<'_> {
         if self.lambda_parameters.iter().flatten().any(|parameter| *parameter == first.to_lowercase()) {
             return Ok(with_keys(Expr::Identifier(parts[0].clone()), &parts[1..]));
         }
-        let is_table = parts.len() > 1 && first.eq_ignore_ascii_case("primary") && position(self.fields, first).is_none();
+        let is_table = parts.len() > 1
+            && first.eq_ignore_ascii_case("primary")
+            && position(self.fields, first).is_none();
         let parts = &parts[usize::from(is_table)..];
         let Some((path, keys)) = self.find(parts) else {
             let span = Span::union_iter(parts.iter().map(|part| part.span));
@@ -147,7 +151,8 @@ fn with_keys(root: Expr, keys: &[Ident]) -> Expr {
     if keys.is_empty() {
         return root;
     }
-    let subscript = |key: &Ident| Subscript::Index { index: Expr::value(Value::SingleQuotedString(key.value.clone())) };
+    let subscript =
+        |key: &Ident| Subscript::Index { index: Expr::value(Value::SingleQuotedString(key.value.clone())) };
     let access_chain = keys.iter().map(subscript).map(AccessExpr::Subscript).collect();
     Expr::CompoundFieldAccess { root: Box::new(root), access_chain }
 }

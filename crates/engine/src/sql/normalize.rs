@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use datafusion::sql::sqlparser::ast::{
-    AccessExpr, BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Query, Spanned,
-    Subscript, UnaryOperator, Value, VisitMut, VisitorMut, visit_expressions_mut,
+    AccessExpr, BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Query,
+    Spanned, Subscript, UnaryOperator, Value, VisitMut, VisitorMut, visit_expressions_mut,
 };
 
 use super::parse::{self, MAX_DEPTH, bytes_of};
@@ -20,7 +20,12 @@ pub(super) enum Reach {
     Datasets,
 }
 
-pub(super) fn normalize(tree: &mut impl VisitMut, sql: &str, reach: Reach, now: DateTime<Utc>) -> Result<(), SqlFault> {
+pub(super) fn normalize(
+    tree: &mut impl VisitMut,
+    sql: &str,
+    reach: Reach,
+    now: DateTime<Utc>,
+) -> Result<(), SqlFault> {
     tree.visit(&mut Normalizer { sql, reach, now, depth: 0 }).break_value().map_or(Ok(()), Err)
 }
 
@@ -35,7 +40,8 @@ struct Normalizer<'a> {
     depth: usize,
 }
 
-const WHOLE_DATASET: &str = "judge the whole dataset with a DQDL rule, such as `Sum`, `IsUnique` or `CustomSql`";
+const WHOLE_DATASET: &str =
+    "judge the whole dataset with a DQDL rule, such as `Sum`, `IsUnique` or `CustomSql`";
 
 impl VisitorMut for Normalizer<'_> {
     type Break = SqlFault;
@@ -44,7 +50,8 @@ impl VisitorMut for Normalizer<'_> {
         if self.reach == Reach::Datasets {
             return ControlFlow::Continue(());
         }
-        let fault = SqlFault::new(bytes_of(self.sql, query.span()), "a predicate on one record cannot hold a query");
+        let fault =
+            SqlFault::new(bytes_of(self.sql, query.span()), "a predicate on one record cannot hold a query");
         ControlFlow::Break(fault.with_help("use the DQDL rule `ReferentialIntegrity` or `CustomSql`"))
     }
 
@@ -91,7 +98,9 @@ impl Normalizer<'_> {
             }
             Expr::Value(value) if matches!(value.value, Value::Placeholder(_)) => {
                 let fault = SqlFault::new(bytes_of(self.sql, value.span), format!("`{value}` has no value"));
-                return Err(fault.with_help("write the value itself; a name with such signs goes in backticks"));
+                return Err(
+                    fault.with_help("write the value itself; a name with such signs goes in backticks")
+                );
             }
             _ => {}
         }
@@ -114,16 +123,19 @@ impl Normalizer<'_> {
         };
         match self.reach {
             Reach::Datasets => Ok(()),
-            Reach::OneRecord => {
-                Err(fault(format!("`{name}` is {kind}, but a predicate sees one record")).with_help(WHOLE_DATASET))
-            }
+            Reach::OneRecord => Err(fault(format!("`{name}` is {kind}, but a predicate sees one record"))
+                .with_help(WHOLE_DATASET)),
         }
     }
 
     fn check_regex(&self, pattern: &Expr) -> Result<(), SqlFault> {
         let Expr::Value(literal) = pattern else { return Ok(()) };
-        let (Value::SingleQuotedString(text) | Value::DoubleQuotedString(text)) = &literal.value else { return Ok(()) };
-        Pattern::anywhere(text).map(drop).map_err(|message| SqlFault::new(bytes_of(self.sql, literal.span), message))
+        let (Value::SingleQuotedString(text) | Value::DoubleQuotedString(text)) = &literal.value else {
+            return Ok(());
+        };
+        Pattern::anywhere(text)
+            .map(drop)
+            .map_err(|message| SqlFault::new(bytes_of(self.sql, literal.span), message))
     }
 
     fn filled(&self, template: &str, arguments: &[&Expr]) -> Result<Expr, SqlFault> {
@@ -132,7 +144,8 @@ impl Normalizer<'_> {
         let _: ControlFlow<()> = visit_expressions_mut(&mut expr, |part| {
             if let Expr::Value(literal) = part
                 && let Value::Placeholder(name) = &literal.value
-                && let Some(argument) = name[1..].parse().ok().and_then(|place: usize| arguments.get(place - 1))
+                && let Some(argument) =
+                    name[1..].parse().ok().and_then(|place: usize| arguments.get(place - 1))
             {
                 *part = (*argument).clone();
             }

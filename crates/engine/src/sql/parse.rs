@@ -28,7 +28,8 @@ pub(super) fn query(sql: &str) -> Result<Box<Query>, SqlFault> {
 }
 
 fn parse<T>(sql: &str, read: impl Fn(&mut Parser) -> Result<T, ParserError>) -> Result<T, SqlFault> {
-    let mut parser = Parser::new(&Spark).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(tokens(sql)?);
+    let mut parser =
+        Parser::new(&Spark).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(tokens(sql)?);
     let tree = read(&mut parser).map_err(|error| match error {
         ParserError::RecursionLimitExceeded => too_deep(sql),
         ParserError::TokenizerError(text) | ParserError::ParserError(text) => syntax_fault(sql, &text),
@@ -66,11 +67,10 @@ fn tokens(sql: &str) -> Result<Vec<TokenWithSpan>, SqlFault> {
     let mut tokens: Vec<TokenWithSpan> = Vec::new();
     let mut words = 0;
     for mut next in written.map_err(|error| syntax_fault(sql, &error.to_string()))? {
-        let is_raw_prefix = |token: &mut TokenWithSpan| {
-            matches!(&token.token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("r"))
-        };
+        let is_raw_prefix = |token: &mut TokenWithSpan| matches!(&token.token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("r"));
         match &mut next.token {
-            Token::SingleQuotedString(_) | Token::DoubleQuotedString(_) if tokens.pop_if(is_raw_prefix).is_some() => {}
+            Token::SingleQuotedString(_) | Token::DoubleQuotedString(_)
+                if tokens.pop_if(is_raw_prefix).is_some() => {}
             Token::SingleQuotedString(text) => *text = unescaped(text, '\''),
             Token::DoubleQuotedString(text) => *text = unescaped(text, '"'),
             Token::Whitespace(_) | Token::Number(..) | Token::Comma => {}
@@ -82,7 +82,9 @@ fn tokens(sql: &str) -> Result<Vec<TokenWithSpan>, SqlFault> {
     }
     if words > MAX_WORDS {
         let message = format!("the SQL has more than {MAX_WORDS} words and operators");
-        return Err(SqlFault::new(0..sql.len(), message).with_help("use `IN (…)`, or split it into several rules"));
+        return Err(
+            SqlFault::new(0..sql.len(), message).with_help("use `IN (…)`, or split it into several rules")
+        );
     }
     Ok(tokens)
 }
@@ -139,7 +141,12 @@ impl Dialect for Spark {
         c.is_alphanumeric() || c == '_'
     }
 
-    fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {
+    fn parse_infix(
+        &self,
+        parser: &mut Parser,
+        left: &Expr,
+        precedence: u8,
+    ) -> Option<Result<Expr, ParserError>> {
         SparkSqlDialect.parse_infix(parser, left, precedence)
     }
 

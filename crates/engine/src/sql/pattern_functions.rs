@@ -41,8 +41,10 @@ pub(super) fn plan(name: &str, arguments: &[Expr]) -> Result<Option<Expr>> {
         }
         ("regexp_extract", [] | [Expr::Literal(ScalarValue::Int64(Some(_)), _)]) => {
             let regex = with_groups()?;
-            let group = if let [Expr::Literal(ScalarValue::Int64(Some(group)), _)] = rest { *group } else { 1 };
-            let Some(group) = usize::try_from(group).ok().filter(|group| *group < regex.captures_len()) else {
+            let group =
+                if let [Expr::Literal(ScalarValue::Int64(Some(group)), _)] = rest { *group } else { 1 };
+            let Some(group) = usize::try_from(group).ok().filter(|group| *group < regex.captures_len())
+            else {
                 return plan_err!("the regex `{pattern}` has no group {group}");
             };
             let run = move |values: &[ArrayRef]| extract(&regex, group, values[0].as_string());
@@ -50,7 +52,8 @@ pub(super) fn plan(name: &str, arguments: &[Expr]) -> Result<Option<Expr>> {
         }
         ("regexp_replace", [replacement]) => {
             let regex = with_groups()?;
-            let run = move |values: &[ArrayRef]| replace(&regex, values[0].as_string(), values[1].as_string());
+            let run =
+                move |values: &[ArrayRef]| replace(&regex, values[0].as_string(), values[1].as_string());
             Kernel::new(identity(""), DataType::Utf8, run).call(vec![text(subject), text(replacement)])
         }
         ("split", []) => {
@@ -104,7 +107,9 @@ fn with_braced_groups(java: &str) -> String {
         match c {
             '\\' if rest.next_if_eq(&'$').is_some() => replacement += "$$",
             '\\' => replacement.extend(rest.next()),
-            '$' if let Some(group) = rest.next_if(char::is_ascii_digit) => replacement += &format!("${{{group}}}"),
+            '$' if let Some(group) = rest.next_if(char::is_ascii_digit) => {
+                replacement += &format!("${{{group}}}")
+            }
             _ => replacement.push(c),
         }
     }

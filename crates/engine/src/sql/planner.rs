@@ -11,10 +11,12 @@ use datafusion::functions::core::expr_fn::{get_field, nullif};
 use datafusion::functions_nested::expr_fn::array_element;
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::planner::{
-    ContextProvider, ExprPlanner, PlannerResult, RawBinaryExpr, RawFieldAccessExpr, RawScalarExpr, TypePlanner,
+    ContextProvider, ExprPlanner, PlannerResult, RawBinaryExpr, RawFieldAccessExpr, RawScalarExpr,
+    TypePlanner,
 };
 use datafusion::logical_expr::{
-    AggregateUDF, Expr, ExprSchemable, GetFieldAccess, HigherOrderUDF, ScalarUDF, TableSource, WindowUDF, cast, lit,
+    AggregateUDF, Expr, ExprSchemable, GetFieldAccess, HigherOrderUDF, ScalarUDF, TableSource, WindowUDF,
+    cast, lit,
 };
 use datafusion::sql::sqlparser::ast::{BinaryOperator, DataType as SqlType, ExactNumberInfo};
 use datafusion_spark::planner::SparkFunctionPlanner;
@@ -27,7 +29,7 @@ use crate::column::position;
 
 pub(super) static OPTIONS: LazyLock<Arc<ConfigOptions>> = LazyLock::new(|| {
     let mut options = ConfigOptions::new();
-    options.execution.time_zone = Some("UTC".to_owned());
+    options.execution.time_zone = "UTC".parse().ok();
     options.sql_parser.map_string_types_to_utf8view = false;
     options.sql_parser.default_null_ordering = "nulls_min".to_owned();
     Arc::new(options)
@@ -49,7 +51,9 @@ impl ContextProvider for Catalog {
         let name = name.to_vec().join(".");
         match self.tables.iter().find(|(known, _)| *known == name) {
             Some((_, table)) => Ok(Arc::clone(table)),
-            None => plan_err!("there is no table `{name}`; use `primary`, or add it to the dataset's `references`"),
+            None => plan_err!(
+                "there is no table `{name}`; use `primary`, or add it to the dataset's `references`"
+            ),
         }
     }
 
@@ -119,12 +123,17 @@ impl TypePlanner for Spark {
 }
 
 impl ExprPlanner for Spark {
-    fn plan_binary_op(&self, mut raw: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
+    fn plan_binary_op(
+        &self,
+        mut raw: RawBinaryExpr,
+        schema: &DFSchema,
+    ) -> Result<PlannerResult<RawBinaryExpr>> {
         use BinaryOperator::{Divide, Minus, Modulo, Multiply, MyIntegerDivide, Plus, StringConcat};
         if !matches!(raw.op, Plus | Minus | Multiply | Divide | Modulo | MyIntegerDivide | StringConcat) {
             return Ok(PlannerResult::Original(raw));
         }
-        let kinds = [&raw.left, &raw.right].map(|operand| operand.get_type(schema).unwrap_or(DataType::Float64));
+        let kinds =
+            [&raw.left, &raw.right].map(|operand| operand.get_type(schema).unwrap_or(DataType::Float64));
         let is_about_time = kinds.iter().any(DataType::is_temporal);
         for operand in [&mut raw.left, &mut raw.right] {
             match raw.op {
@@ -136,7 +145,9 @@ impl ExprPlanner for Spark {
         Ok(PlannerResult::Planned(match raw.op {
             _ if kinds.iter().any(DataType::is_null) => lit(ScalarValue::Null),
             Divide if !is_about_time => divide(raw.left, raw.right),
-            MyIntegerDivide if kinds.iter().all(DataType::is_integer) => raw.left / nullif(raw.right, lit(0_i64)),
+            MyIntegerDivide if kinds.iter().all(DataType::is_integer) => {
+                raw.left / nullif(raw.right, lit(0_i64))
+            }
             MyIntegerDivide => cast(divide(raw.left, raw.right), DataType::Int64),
             Modulo => raw.left % nullif(raw.right, lit(0_i64)),
             _ => return Ok(PlannerResult::Original(raw)),
@@ -150,7 +161,10 @@ impl ExprPlanner for Spark {
     ) -> Result<PlannerResult<RawFieldAccessExpr>> {
         match (raw.expr.get_type(schema), &mut raw.field_access) {
             (Ok(DataType::Null), _) => return Ok(PlannerResult::Planned(lit(ScalarValue::Null))),
-            (Ok(DataType::Struct(fields)), GetFieldAccess::NamedStructField { name: ScalarValue::Utf8(Some(name)) }) => {
+            (
+                Ok(DataType::Struct(fields)),
+                GetFieldAccess::NamedStructField { name: ScalarValue::Utf8(Some(name)) },
+            ) => {
                 if let Some(field) = position(&fields, name) {
                     name.clone_from(fields[field].name());
                 }
@@ -205,7 +219,9 @@ impl ExprPlanner for Spark {
 fn divide(dividend: Expr, divisor: Expr) -> Expr {
     let kernel = Kernel::new("divide", DataType::Float64, |values| {
         let [dividends, divisors] = [0, 1].map(|operand| values[operand].as_primitive::<Float64Type>());
-        let quotient = |(dividend, divisor): (Option<f64>, Option<f64>)| Some(dividend? / divisor.filter(|by| *by != 0.0)?);
+        let quotient = |(dividend, divisor): (Option<f64>, Option<f64>)| {
+            Some(dividend? / divisor.filter(|by| *by != 0.0)?)
+        };
         Ok(Arc::new(dividends.iter().zip(divisors).map(quotient).collect::<Float64Array>()))
     });
     kernel.call(vec![cast(dividend, DataType::Float64), cast(divisor, DataType::Float64)])

@@ -63,20 +63,27 @@ impl Predicate {
         let input_schema = Arc::new(Schema::new(fields.collect::<Fields>()));
         let schema = Arc::new(DFSchema::try_from(Arc::clone(&input_schema))?);
 
-        let expr = SqlToRel::new(&Catalog::default()).sql_to_expr(tree, &schema, &mut PlannerContext::new())?;
+        let expr =
+            SqlToRel::new(&Catalog::default()).sql_to_expr(tree, &schema, &mut PlannerContext::new())?;
         let context = SimplifyContext::builder().with_schema(Arc::clone(&schema));
         let simplifier = ExprSimplifier::new(context.with_config_options(Arc::clone(&OPTIONS)).build());
         let expr = simplifier.coerce(adapt::convert_operands(expr, &schema)?.data, &schema)?;
         let expr = match expr.get_type(&schema)? {
             DataType::Boolean => expr,
             DataType::Null => cast(expr, DataType::Boolean),
-            other => return plan_err!("it gives {}, not true or false; compare it with something", described(&other)),
+            other => {
+                return plan_err!(
+                    "it gives {}, not true or false; compare it with something",
+                    described(&other)
+                );
+            }
         };
         let expr = simplifier.simplify(adapt::soften_casts(expr, &schema)?.data)?;
 
         let mut properties = ExecutionProps::new();
         properties.config_options = Some(Arc::clone(&OPTIONS));
-        let expression = create_physical_expr(&expr, &schema, &properties, &PhysicalPlanningContext::default())?;
+        let expression =
+            create_physical_expr(&expr, &schema, &properties, &PhysicalPlanningContext::default())?;
         let expression = refusing_overflow(expression)?;
         // What fails without a record is the predicate's fault, and its message cannot quote one.
         expression.evaluate(&RecordBatch::new_empty(Arc::clone(&input_schema)))?;
@@ -90,17 +97,25 @@ impl Predicate {
         let inputs = RecordBatch::try_new_with_options(Arc::clone(&self.input_schema), columns, &options)?;
         let (mut holds, mut errors) = (BooleanBufferBuilder::new(rows), BooleanBufferBuilder::new(rows));
         let bisection = std::panic::AssertUnwindSafe(|| self.bisect(&inputs, &mut holds, &mut errors));
-        std::panic::catch_unwind(bisection).map_err(|_| Trouble::new("the SQL engine broke down on this data"))?;
+        std::panic::catch_unwind(bisection)
+            .map_err(|_| Trouble::new("the SQL engine broke down on this data"))?;
         Ok(Truth { holds: holds.finish(), errors: errors.finish() })
     }
 
     /// An error spoils the whole batch, so the batch is halved until the records that cause it stand alone.
-    fn bisect(&self, inputs: &RecordBatch, holds: &mut BooleanBufferBuilder, errors: &mut BooleanBufferBuilder) {
+    fn bisect(
+        &self,
+        inputs: &RecordBatch,
+        holds: &mut BooleanBufferBuilder,
+        errors: &mut BooleanBufferBuilder,
+    ) {
         let rows = inputs.num_rows();
         match self.expression.evaluate(inputs).and_then(|answer| answer.into_array(rows)) {
             Ok(answers) => {
                 let is_true = match answers.as_boolean_opt() {
-                    Some(answers) => answers.nulls().map_or(answers.values().clone(), |known| answers.values() & known.inner()),
+                    Some(answers) => answers
+                        .nulls()
+                        .map_or(answers.values().clone(), |known| answers.values() & known.inner()),
                     None => BooleanBuffer::new_unset(rows),
                 };
                 holds.append_buffer(&is_true);

@@ -21,7 +21,9 @@ use datafusion::optimizer::Analyzer;
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::SessionConfig;
 use datafusion::sql::planner::SqlToRel;
-use datafusion::sql::sqlparser::ast::{Ident, ObjectName, Query, Statement, VisitMut, VisitorMut, visit_relations};
+use datafusion::sql::sqlparser::ast::{
+    Ident, ObjectName, Query, Statement, VisitMut, VisitorMut, visit_relations,
+};
 use futures::StreamExt;
 use lakegate_model::{catalog_names, find_column};
 use lakegate_records::{ReadError, Records, arrow_schema};
@@ -118,23 +120,35 @@ impl VisitorMut for Spelling {
     }
 }
 
-fn plan(query: Box<Query>, tables: &[(&str, &Records)], requests: &mpsc::Sender<Request>) -> Result<LogicalPlan> {
+fn plan(
+    query: Box<Query>,
+    tables: &[(&str, &Records)],
+    requests: &mpsc::Sender<Request>,
+) -> Result<LogicalPlan> {
     let mut catalog = Catalog::default();
     for (table, (name, records)) in tables.iter().enumerate() {
         let fields = arrow_schema(records.schema()).fields().clone();
-        let renamed = fields.iter().zip(column_names(records)).map(|(field, name)| (**field).clone().with_name(name));
+        let renamed =
+            fields.iter().zip(column_names(records)).map(|(field, name)| (**field).clone().with_name(name));
         let schema = Arc::new(Schema::new(renamed.collect::<Fields>()));
         let feed = Feed { table, schema: Arc::clone(&schema), requests: requests.clone() };
         let provider = StreamingTable::try_new(schema, vec![Arc::new(feed)])?;
         catalog.tables.push((name.to_lowercase(), provider_as_source(Arc::new(provider))));
     }
     let plan = SqlToRel::new(&catalog).sql_statement_to_plan(Statement::Query(query))?;
-    SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false).verify_plan(&plan)?;
+    SQLOptions::new()
+        .with_allow_ddl(false)
+        .with_allow_dml(false)
+        .with_allow_statements(false)
+        .verify_plan(&plan)?;
     let plan = rewritten(plan, adapt::convert_operands)?;
     rewritten(Analyzer::new().execute_and_check(plan, &OPTIONS, |_, _| {})?, adapt::soften_casts)
 }
 
-fn rewritten(plan: LogicalPlan, rewrite: fn(Expr, &DFSchema) -> Result<Transformed<Expr>>) -> Result<LogicalPlan> {
+fn rewritten(
+    plan: LogicalPlan,
+    rewrite: fn(Expr, &DFSchema) -> Result<Transformed<Expr>>,
+) -> Result<LogicalPlan> {
     let plan = plan.transform_up_with_subqueries(|node| {
         let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
         let node = node.map_expressions(|expr| {
@@ -153,9 +167,14 @@ fn session() -> Result<SessionState> {
     Ok(SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).build())
 }
 
-fn execute(sql: &str, plan: &LogicalPlan, mut receive: impl FnMut(RecordBatch) -> ControlFlow<()>) -> Result<(), SqlFault> {
+fn execute(
+    sql: &str,
+    plan: &LogicalPlan,
+    mut receive: impl FnMut(RecordBatch) -> ControlFlow<()>,
+) -> Result<(), SqlFault> {
     let unplanned = |error| SqlFault::of_planning(sql, &error);
-    let runtime = tokio::runtime::Builder::new_current_thread().build().map_err(|error| unplanned(error.into()))?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().build().map_err(|error| unplanned(error.into()))?;
     runtime.block_on(async {
         let session = session().map_err(unplanned)?;
         let plan = session.create_physical_plan(plan).await.map_err(unplanned)?;
@@ -174,10 +193,14 @@ fn execute(sql: &str, plan: &LogicalPlan, mut receive: impl FnMut(RecordBatch) -
 /// The error's own text is withheld, because it may quote a record.
 fn broken_off(sql: &str, error: &DataFusionError) -> SqlFault {
     let (message, help) = match error.find_root() {
-        DataFusionError::ResourcesExhausted(_) => {
-            ("the query ran out of memory or disk", "join fewer rows or columns, or use `ReferentialIntegrity`")
-        }
-        _ => ("the query failed on the data", "look for a subquery with several rows, or a value that a function refuses"),
+        DataFusionError::ResourcesExhausted(_) => (
+            "the query ran out of memory or disk",
+            "join fewer rows or columns, or use `ReferentialIntegrity`",
+        ),
+        _ => (
+            "the query failed on the data",
+            "look for a subquery with several rows, or a value that a function refuses",
+        ),
     };
     SqlFault::new(0..sql.len(), message).with_help(help)
 }

@@ -1,0 +1,146 @@
+//! One pass over the records that counts the keys of every rule which needs that.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::{Arc, OnceLock};
+
+use arrow::array::RecordBatch;
+use lakegate_records::Records;
+
+use super::{Counter, KEYS_IN_MEMORY, Key, KeyColumns, KeySet};
+use crate::EngineError;
+use crate::column::ColumnPath;
+use crate::figures::count;
+use crate::leaf::select;
+use crate::measure::Trouble;
+use crate::sql::Predicate;
+
+/// Smaller runs than this would cost more in the merge than they save.
+const MIN_KEYS_IN_MEMORY: usize = 1 << 14;
+
+pub(crate) struct Census {
+    pub(crate) columns: KeyColumns,
+    filter: Option<Arc<Predicate>>,
+    counts: OnceLock<Result<Counts, Trouble>>,
+}
+
+/// A key whose parts are all null is *blank*, and counts as no key.
+pub(crate) struct Counts {
+    pub(crate) nulls: Nulls,
+    /// How many keys occur once, twice and so on.
+    frequencies: BTreeMap<u64, u64>,
+    pub(crate) repeated: KeySet,
+}
+
+#[derive(Default)]
+pub(crate) struct Nulls {
+    pub(crate) blank_keys: u64,
+    /// For each part of the key.
+    pub(crate) by_column: Vec<u64>,
+}
+
+impl Census {
+    pub(crate) fn new(columns: Vec<ColumnPath>, filter: Option<Arc<Predicate>>) -> Result<Self, Trouble> {
+        let parts = columns.into_iter().map(|column| (column.clone(), column.kind)).collect();
+        Ok(Self { columns: KeyColumns::new(parts)?, filter, counts: OnceLock::new() })
+    }
+
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.columns.parts == other.columns.parts
+            && self.filter.as_ref().map(Arc::as_ptr) == other.filter.as_ref().map(Arc::as_ptr)
+    }
+
+    pub(crate) fn counts(&self) -> Result<&Counts, Trouble> {
+        let counts = self.counts.get().ok_or_else(|| Trouble::new("the keys were not counted"))?;
+        counts.as_ref().map_err(Trouble::clone)
+    }
+
+    pub(crate) fn take_all(censuses: &[Arc<Self>], records: &Records) -> Result<(), EngineError> {
+        if censuses.is_empty() {
+            return Ok(());
+        }
+        let capacity = (KEYS_IN_MEMORY / censuses.len()).max(MIN_KEYS_IN_MEMORY);
+        let start = |census: &Arc<Self>| {
+            let by_column = vec![0; census.columns.parts.len()];
+            Ok((Counter::new(capacity), Nulls { blank_keys: 0, by_column }))
+        };
+        let mut sheets: Vec<Result<_, Trouble>> = censuses.iter().map(start).collect();
+        records.scan(
+            |batch| Ok(censuses.iter().map(|census| census.count(&batch.records)).collect::<Vec<_>>()),
+            |counted| {
+                for (sheet, counted) in sheets.iter_mut().zip(counted) {
+                    match (sheet.as_mut(), counted) {
+                        (Ok((counter, nulls)), Ok((keys, more_nulls))) => {
+                            counter.add(&keys)?;
+                            nulls.add(&more_nulls);
+                        }
+                        (Ok(_), Err(trouble)) => *sheet = Err(trouble),
+                        (Err(_), _) => {}
+                    }
+                }
+                Ok::<_, EngineError>(())
+            },
+        )?;
+        for (census, sheet) in censuses.iter().zip(sheets) {
+            let counts = match sheet {
+                Ok((counter, nulls)) => Ok(Counts::of(counter, nulls, 2 * capacity)?),
+                Err(trouble) => Err(trouble),
+            };
+            census.counts.get_or_init(|| counts);
+        }
+        Ok(())
+    }
+
+    fn count(&self, batch: &RecordBatch) -> Result<(Vec<(Key, u64)>, Nulls), Trouble> {
+        let selected = select(self.filter.as_deref(), batch, &mut 0)?;
+        let keys = self.columns.read(batch)?;
+        let blank = keys.blank();
+        let nulls = Nulls {
+            blank_keys: count(&(&selected & &blank)),
+            by_column: keys.present.iter().map(|present| count(&(&selected & &!present))).collect(),
+        };
+        Ok((keys.counted(&(&selected & &!&blank)), nulls))
+    }
+}
+
+impl Nulls {
+    fn add(&mut self, other: &Self) {
+        self.blank_keys += other.blank_keys;
+        self.by_column.iter_mut().zip(&other.by_column).for_each(|(nulls, more)| *nulls += more);
+    }
+
+    pub(crate) fn any(&self) -> bool {
+        self.by_column.iter().any(|nulls| *nulls > 0)
+    }
+}
+
+impl Counts {
+    fn of(counter: Counter, nulls: Nulls, capacity: usize) -> io::Result<Self> {
+        let (mut frequencies, mut repeated) = (BTreeMap::new(), KeySet::new(capacity));
+        counter.drain(|key, count| {
+            *frequencies.entry(count).or_default() += 1;
+            if count > 1 { repeated.push(key) } else { Ok(()) }
+        })?;
+        Ok(Self { nulls, frequencies, repeated })
+    }
+
+    /// Records that have a key.
+    pub(crate) fn keyed(&self) -> u64 {
+        self.frequencies.iter().map(|(times, keys)| times * keys).sum()
+    }
+
+    pub(crate) fn distinct(&self) -> u64 {
+        self.frequencies.values().sum()
+    }
+
+    /// Keys that occur once.
+    pub(crate) fn single(&self) -> u64 {
+        self.frequencies.get(&1).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn entropy(&self) -> f64 {
+        let total = self.keyed() as f64;
+        let term = |(times, keys): (&u64, &u64)| (times * keys) as f64 / total * (total / *times as f64).ln();
+        self.frequencies.iter().map(term).sum()
+    }
+}

@@ -1,0 +1,101 @@
+//! Counting keys and looking them up, in bounded memory.
+//!
+//! A key stands for its values as a 128-bit hash under a seed that each process draws afresh. Among a billion
+//! different keys, the chance that any two are taken for one is below 1 in 10^20.
+
+mod census;
+mod counter;
+mod set;
+
+use std::sync::{Arc, LazyLock};
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::DataType;
+use arrow::error::ArrowError;
+use arrow::row::{RowConverter, SortField};
+use twox_hash::XxHash3_128;
+
+pub(crate) use self::census::{Census, Counts};
+pub(crate) use self::counter::Counter;
+pub(crate) use self::set::KeySet;
+use crate::cast::lenient;
+use crate::column::{ColumnPath, present};
+use crate::figures::floats;
+
+pub(crate) type Key = u128;
+
+/// How many keys a counter, or the counters of one pass together, hold before they spill: 32 MiB.
+pub(crate) const KEYS_IN_MEMORY: usize = 1 << 20;
+
+static SEED: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
+
+/// The columns that make a key, each with the type in which it is compared.
+pub(crate) struct KeyColumns {
+    parts: Vec<(ColumnPath, DataType)>,
+    converter: RowConverter,
+}
+
+/// The keys of a batch.
+pub(crate) struct Keys {
+    pub(crate) keys: Vec<Key>,
+    /// For each part, where it is not null.
+    pub(crate) present: Vec<BooleanBuffer>,
+    /// Where no part turned null on its way to the type in which it is compared.
+    pub(crate) converted: BooleanBuffer,
+}
+
+impl KeyColumns {
+    pub(crate) fn new(parts: Vec<(ColumnPath, DataType)>) -> Result<Self, ArrowError> {
+        let field = |kind: &DataType| {
+            SortField::new(if kind.is_floating() { DataType::Float64 } else { kind.clone() })
+        };
+        let converter = RowConverter::new(parts.iter().map(|(_, kind)| field(kind)).collect())?;
+        Ok(Self { parts, converter })
+    }
+
+    pub(crate) fn read(&self, batch: &RecordBatch) -> Result<Keys, ArrowError> {
+        let mut converted = BooleanBuffer::new_set(batch.num_rows());
+        let (mut columns, mut presence) = (Vec::new(), Vec::new());
+        for (column, kind) in &self.parts {
+            let written = column.read(batch)?;
+            let values = canonical(lenient(&written, kind)?)?;
+            let is_present = present(&values);
+            converted = &converted & &(&is_present | &!&present(&written));
+            presence.push(is_present);
+            columns.push(values);
+        }
+        let seed = *SEED;
+        let rows = self.converter.convert_columns(&columns)?;
+        let keys = rows.iter().map(|row| XxHash3_128::oneshot_with_seed(seed, row.data())).collect();
+        Ok(Keys { keys, present: presence, converted })
+    }
+}
+
+impl Keys {
+    /// Where no part is null.
+    pub(crate) fn complete(&self) -> BooleanBuffer {
+        self.present.iter().fold(BooleanBuffer::new_set(self.keys.len()), |all, part| &all & part)
+    }
+
+    /// Where every part is null.
+    pub(crate) fn blank(&self) -> BooleanBuffer {
+        self.present.iter().fold(BooleanBuffer::new_set(self.keys.len()), |all, part| &all & &!part)
+    }
+
+    /// The keys of `rows`, each with how often it occurs.
+    pub(crate) fn counted(&self, rows: &BooleanBuffer) -> Vec<(Key, u64)> {
+        let mut counts = rows.set_indices().map(|row| (self.keys[row], 1)).collect();
+        counter::condense(&mut counts);
+        counts
+    }
+}
+
+/// As in Spark, there is one zero and one NaN.
+fn canonical(values: ArrayRef) -> Result<ArrayRef, ArrowError> {
+    if !values.data_type().is_floating() {
+        return Ok(values);
+    }
+    let one_spelling = |value: f64| if value.is_nan() { f64::NAN } else { value + 0.0 };
+    Ok(Arc::new(floats(&values)?.unary::<_, arrow::datatypes::Float64Type>(one_spelling)))
+}

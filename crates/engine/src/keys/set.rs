@@ -1,0 +1,101 @@
+//! A set of keys: the first in memory, and any further ones in a temporary file.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+
+use arrow::array::BooleanBufferBuilder;
+use arrow::buffer::BooleanBuffer;
+
+use super::{Counter, KEYS_IN_MEMORY, Key};
+use crate::measure::Trouble;
+
+/// A look-up on disk reads one block of so many keys.
+const BLOCK: usize = 64;
+const KEY_BYTES: usize = size_of::<Key>();
+
+/// Its keys ascend from `low`, through the blocks of the file, to `tail`.
+pub(crate) struct KeySet {
+    capacity: usize,
+    low: Vec<Key>,
+    file: Option<File>,
+    /// The last key of each block in the file.
+    block_ends: Vec<Key>,
+    /// What does not fill a block yet.
+    tail: Vec<Key>,
+}
+
+impl KeySet {
+    pub(crate) fn new(capacity: usize) -> Self {
+        Self { capacity, low: Vec::new(), file: None, block_ends: Vec::new(), tail: Vec::new() }
+    }
+
+    /// Every key that was counted.
+    pub(crate) fn of(counter: Counter) -> io::Result<Self> {
+        let mut set = Self::new(2 * KEYS_IN_MEMORY);
+        counter.drain(|key, _| set.push(key))?;
+        Ok(set)
+    }
+
+    /// Keys must come in ascending order.
+    pub(crate) fn push(&mut self, key: Key) -> io::Result<()> {
+        if self.low.len() < self.capacity {
+            self.low.push(key);
+            return Ok(());
+        }
+        self.tail.push(key);
+        if self.tail.len() == BLOCK {
+            let file = match &mut self.file {
+                Some(file) => file,
+                empty => empty.insert(tempfile::tempfile()?),
+            };
+            file.write_all(&self.tail.drain(..).flat_map(Key::to_le_bytes).collect::<Vec<_>>())?;
+            self.block_ends.push(key);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.low.is_empty() && self.block_ends.is_empty() && self.tail.is_empty()
+    }
+
+    /// Which of `keys` are in the set.
+    pub(crate) fn find(&self, keys: &[Key]) -> Result<BooleanBuffer, Trouble> {
+        let mut found = BooleanBufferBuilder::new(keys.len());
+        for key in keys {
+            let unreadable =
+                |error| Trouble::new(format!("cannot read keys back from a temporary file: {error}"));
+            found.append(self.contains(*key).map_err(unreadable)?);
+        }
+        Ok(found.finish())
+    }
+
+    fn contains(&self, key: Key) -> io::Result<bool> {
+        if self.low.last().is_some_and(|last| key <= *last) {
+            return Ok(self.low.binary_search(&key).is_ok());
+        }
+        let block = self.block_ends.partition_point(|end| *end < key);
+        let Some(file) = self.file.as_ref().filter(|_| block < self.block_ends.len()) else {
+            return Ok(self.tail.binary_search(&key).is_ok());
+        };
+        let mut keys = [[0; KEY_BYTES]; BLOCK];
+        file.read_exact_at(keys.as_flattened_mut(), (block * BLOCK * KEY_BYTES) as u64)?;
+        Ok(keys.binary_search_by_key(&key, |bytes| Key::from_le_bytes(*bytes)).is_ok())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_found_in_memory_in_the_file_and_in_the_tail() {
+        for capacity in [0, 10, 1_000] {
+            let mut set = KeySet::new(capacity);
+            (1..=300).for_each(|number| set.push(3 * number).unwrap());
+            assert_eq!(set.file.is_some(), capacity < 300);
+            let found = set.find(&Vec::from_iter(0..1_000)).unwrap();
+            assert_eq!(Vec::from_iter(found.set_indices()), Vec::from_iter((3..=900).step_by(3)));
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! `ColumnDataType`, which asks whether each value can be cast.
+
+use arrow::array::{Array, ArrayRef};
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
+use arrow::error::ArrowError;
+use lakegate_dqdl::{Check, Condition, TagValue, Text, Textual};
+
+use super::compliance::{Compliance, Test};
+use super::values::texts;
+use super::{argument, condition, needs_condition};
+use crate::binder::Table;
+use crate::cast::time::TimePattern;
+use crate::cast::{lenient, timestamp};
+use crate::column::present;
+use crate::measure::{Gauge, Trouble};
+
+/// Each may also have `/` in place of `-`.
+const DATE_FORMATS: [&str; 7] =
+    ["yyyy-MM-dd", "dd-MM-yyyy", "MM-dd-yyyy", "yyyy-MM", "MM-yyyy", "dd-MM", "MM-dd"];
+/// A leap year, so that `29-02` is a date.
+const DEFAULT_YEAR: i32 = 2000;
+
+pub(crate) struct WantedType {
+    name: String,
+    kind: DataType,
+    negated: bool,
+}
+
+pub(crate) fn wanted_type(check: &Check) -> Result<WantedType, Trouble> {
+    let (negated, name) = match condition(check) {
+        Some(Condition::Textual(Textual::Equals { negated, operand: Text::String(name) })) => {
+            (*negated, name.unescaped())
+        }
+        Some(_) => return Err(Trouble::new("`ColumnDataType` takes `=` or `!=` and the name of a type")),
+        None => return Err(needs_condition(check)),
+    };
+    let kind = type_named(&name.to_uppercase()).ok_or_else(|| {
+        Trouble::new(format!(
+            "there is no type `{name}`; use `BOOLEAN`, `INTEGER`, `LONG`, `FLOAT`, `DOUBLE`, `DECIMAL(p,s)`, `DATE` or \
+             `TIMESTAMP`"
+        ))
+    })?;
+    Ok(WantedType { name, kind, negated })
+}
+
+fn type_named(name: &str) -> Option<DataType> {
+    Some(match name {
+        "BOOLEAN" => DataType::Boolean,
+        "INTEGER" => DataType::Int32,
+        "LONG" => DataType::Int64,
+        "FLOAT" => DataType::Float32,
+        "DOUBLE" => DataType::Float64,
+        "DATE" => DataType::Date32,
+        "TIMESTAMP" => timestamp(),
+        _ => {
+            let (precision, scale) = name.strip_prefix("DECIMAL(")?.strip_suffix(')')?.split_once(',')?;
+            let (precision, scale): (u8, u8) = (precision.trim().parse().ok()?, scale.trim().parse().ok()?);
+            let is_valid = (1..=DECIMAL128_MAX_PRECISION).contains(&precision) && scale <= precision;
+            is_valid.then(|| DataType::Decimal128(precision, scale.cast_signed()))?
+        }
+    })
+}
+
+pub(super) fn gauge(check: &Check, primary: &Table) -> Result<Gauge, Trouble> {
+    let column = argument(check, 0);
+    let WantedType { name, kind, negated } = wanted_type(check)?;
+    let format = check
+        .tag("format")
+        .and_then(TagValue::as_str)
+        .filter(|_| kind == DataType::Date32)
+        .map(str::to_owned);
+    let test: Test = Box::new(move |values| {
+        let casts = match &format {
+            _ if values.data_type().is_nested() => BooleanBuffer::new_unset(values.len()),
+            Some(format) => is_date(values, format)?,
+            None => lenient(values, &kind)
+                .map_or_else(|_| BooleanBuffer::new_unset(values.len()), |cast| present(&cast)),
+        };
+        Ok(if negated { !&casts } else { casts }.into())
+    });
+    let complaint = format!("`{column}` {} be cast to `{name}`", if negated { "can" } else { "cannot" });
+    let measure = Compliance::new(primary.column(&column)?, complaint, test);
+    Ok(Gauge::new(format!("Column.{column}.ColumnDataType.Compliance"), measure))
+}
+
+fn is_date(values: &ArrayRef, format: &str) -> Result<BooleanBuffer, ArrowError> {
+    let is_known = DATE_FORMATS.iter().any(|known| *known == format || known.replace('-', "/") == format);
+    let Some(pattern) = TimePattern::new(format).ok().filter(|_| is_known) else {
+        return Ok(BooleanBuffer::new_unset(values.len()));
+    };
+    // The reader has already made dates of what looked like dates.
+    if values.data_type().is_temporal() {
+        return Ok(present(values));
+    }
+    let fits =
+        |text: &str| text.trim_ascii().len() == format.len() && pattern.parse(text, DEFAULT_YEAR).is_some();
+    Ok(texts(values)?.iter().map(|text| text.is_some_and(fits)).collect())
+}

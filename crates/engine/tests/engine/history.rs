@@ -1,0 +1,84 @@
+use lakegate_engine::Past;
+use lakegate_model::Outcome::{Error, Fail, Pass};
+use lakegate_model::{Rows, RunResult, State};
+
+use crate::trial::{Judged, Trial, column, now};
+
+fn after(row_counts: &[Option<f64>]) -> Trial {
+    let past = |count: &Option<f64>| Past {
+        at: now(),
+        metrics: count.map(|count| ("Dataset.*.RowCount".to_owned(), count)).into_iter().collect(),
+    };
+    Trial { history: row_counts.iter().map(past).collect(), ..Trial::on(column(&["1", "2", "3", "4"])) }
+}
+
+fn stored(judged: Judged) -> Past {
+    Past::of(&RunResult {
+        version: 1,
+        run_id: String::new(),
+        dataset: None,
+        source: String::new(),
+        state: State::Succeeded,
+        loaded: true,
+        score: None,
+        rows: Rows::default(),
+        rules: judged.report.rules,
+        analyzers: judged.report.analyzers,
+        notices: Vec::new(),
+        outputs: Vec::new(),
+        hold: None,
+        failed_after_load: false,
+        over_budget: false,
+        owner: None,
+        landed_at: None,
+        started_at: now(),
+        duration_ms: 0,
+    })
+}
+
+#[test]
+fn functions_see_the_latest_values_of_the_metric() {
+    let trial = after(&[Some(2.0), None, Some(6.0), Some(1.0), Some(11.0)]);
+    for four in [
+        "last() * 2",
+        "avg(last(2))",
+        "median(last(99))",
+        "std(last(2)) * 2",
+        "index(last(3), 1) - 2",
+        "abs(min(last(3)) - 5)",
+        "sum(last(3)) + max(last(4)) / 5",
+    ] {
+        trial.rules(&format!("RowCount = {four}")).assert(Pass, &[]);
+    }
+    for wrong in ["last(2)", "index(last(2), 2)", "last(0)", "mean(last(2))", "NULL"] {
+        trial.rules(&format!("RowCount != {wrong}")).assert(Error, &[]);
+    }
+}
+
+#[test]
+fn a_first_run_compares_with_zero() {
+    let judged = after(&[]).rules("RowCount < last(), RowCount > avg(last(3))");
+    assert_eq!(judged.outcomes(), [Fail, Pass]);
+    assert_eq!(judged.message(), "found 4 records; the rule wants `< 0`");
+}
+
+#[test]
+fn no_more_history_is_read_than_is_needed() {
+    let trial = after(&[Some(1.0); 50]);
+    trial.rules("RowCount > 1");
+    assert_eq!(trial.longest_history_asked.get(), 0);
+    trial.rules("RowCount > avg(last(3))");
+    assert_eq!(trial.longest_history_asked.get(), 3);
+}
+
+#[test]
+fn rules_that_share_a_metric_name_keep_their_own_history() {
+    let rules = r#"RowCount = last(), RowCount = last() where "v > 1", RowCount = last() where "v > 2",
+        CustomSql "select min(v) from primary" = last(), CustomSql "select max(v) from primary" = last(),
+        ColumnValues v > 1 with threshold = last(), ColumnValues v > 3 with threshold = last()"#;
+    let mut trial = after(&[]);
+    let first = trial.rules(rules);
+    assert_eq!(first.outcomes(), [Fail; 7]);
+    trial.history = vec![stored(first)];
+    assert_eq!(trial.rules(rules).outcomes(), [Pass; 7]);
+}
