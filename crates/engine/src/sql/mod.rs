@@ -21,8 +21,8 @@ use std::thread;
 use datafusion::common::{DataFusionError, SchemaError};
 use lakegate_model::text::nearest;
 
-pub use self::predicate::check_predicate;
 pub(crate) use self::predicate::Predicate;
+pub use self::predicate::check_predicate;
 
 /// A mistake in SQL.
 #[derive(Debug, Clone, PartialEq, Eq)]

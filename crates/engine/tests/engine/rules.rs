@@ -122,7 +122,7 @@ fn nothing_to_measure_fails_unless_a_filter_is_the_cause() {
 
 #[test]
 fn a_composite_combines_outcomes_and_records_separately() {
-    let trial = Trial::on("a,b\n1,\n,2\n,\n");
+    let trial = Trial::on("id,a,b\n1,1,\n2,,2\n3,,\n");
     trial.rules("(IsComplete a) or (IsComplete b)").assert(Fail, &[2]);
     trial.rules("((IsComplete a) or (IsComplete b)) and (ColumnValues b != 2)").assert(Fail, &[1, 2]);
     trial.rules("(IsComplete a) or (RowCount = 3)").assert(Pass, &[]);
