@@ -32,7 +32,6 @@ pub(crate) struct CsvDialect {
     pub(crate) backslash_escapes: bool,
     pub(crate) header: bool,
     pub(crate) skip_rows: u64,
-    pub(crate) trailing_delimiters: usize,
 }
 
 /// The mark before the fraction of a number. The other one may group its thousands.

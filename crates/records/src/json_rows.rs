@@ -35,7 +35,9 @@ impl<'a> JsonRows<'a> {
 pub(crate) fn encoder(array: &dyn Array) -> Result<Encoder<'_>, ArrowError> {
     let mut value = present_value(array)?;
     let Some(nulls) = array.logical_nulls() else { return Ok(value) };
-    Ok(Box::new(move |row, out| if nulls.is_null(row) { out.extend_from_slice(b"null") } else { value(row, out) }))
+    Ok(Box::new(
+        move |row, out| if nulls.is_null(row) { out.extend_from_slice(b"null") } else { value(row, out) },
+    ))
 }
 
 fn present_value(array: &dyn Array) -> Result<Encoder<'_>, ArrowError> {
@@ -117,12 +119,15 @@ fn object<'a>(columns: impl Iterator<Item = (&'a str, &'a dyn Array)>) -> Result
 fn list<O: OffsetSizeTrait>(array: &dyn Array) -> Result<Encoder<'_>, ArrowError> {
     let lists = array.as_list::<O>();
     let (offsets, mut item) = (lists.value_offsets(), encoder(lists.values())?);
-    Ok(Box::new(move |row, out| sequence(*b"[]", offsets[row].as_usize()..offsets[row + 1].as_usize(), out, &mut item)))
+    Ok(Box::new(move |row, out| {
+        sequence(*b"[]", offsets[row].as_usize()..offsets[row + 1].as_usize(), out, &mut item)
+    }))
 }
 
 fn map(array: &dyn Array) -> Result<Encoder<'_>, ArrowError> {
     let maps = array.as_map();
-    let (offsets, mut key, mut value) = (maps.value_offsets(), encoder(maps.keys())?, encoder(maps.values())?);
+    let (offsets, mut key, mut value) =
+        (maps.value_offsets(), encoder(maps.keys())?, encoder(maps.values())?);
     Ok(Box::new(move |row, out| {
         sequence(*b"{}", offsets[row] as usize..offsets[row + 1] as usize, out, |entry, out| {
             let start = out.len();

@@ -1,1 +1,30 @@
 //! Bytes to Arrow batches, each record with its place in the source.
+//!
+//! [`Records`] looks at objects once to learn their dialect (`source`) and what their values could be
+//! (`infer::Evidence`), and settles that against the dataset's columns into a `Plan`. A scan then cuts
+//! the bytes into chunks of whole records (`input`) and types the chunks on every core (`columns`).
+
+mod arrow_types;
+mod batch;
+mod columns;
+mod csv;
+mod dialect;
+mod error;
+mod infer;
+mod input;
+mod json;
+mod json_rows;
+mod parquet;
+mod pipeline;
+mod records;
+mod source;
+mod typing;
+mod values;
+mod words;
+
+pub use arrow_types::{arrow_schema, arrow_type};
+pub use batch::{Batch, Rejected, Summary};
+pub use dialect::Dialect;
+pub use error::ReadError;
+pub use json_rows::JsonRows;
+pub use records::{Known, Records, check_options};

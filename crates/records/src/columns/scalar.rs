@@ -1,0 +1,225 @@
+//! Whether a value fits its column, and what to tell the owner if it does not.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use lakegate_model::ColumnType;
+use lakegate_model::text::printable;
+
+use super::{Builder, Values};
+use crate::dialect::{DateOrder, Mark};
+use crate::infer::{Basis, Value};
+use crate::typing::Misfits;
+use crate::values::number::{Numeral, non_finite, short_double, short_integer};
+use crate::values::time::Moment;
+use crate::values::{Conventions, Style, boolean, plain_boolean};
+
+enum Typed {
+    Integer(i64),
+    Float(f64),
+    Decimal(i128),
+    Time(Moment),
+    Binary(Vec<u8>),
+}
+
+impl Builder<'_> {
+    /// Appends a value, or else a null in its place and a reason to `misfits`.
+    #[inline]
+    pub(crate) fn push(&mut self, value: Value, misfits: &mut Misfits) {
+        if misfits.conventions.is_null(value.text()) {
+            self.push_null();
+        } else if self.push_usual(value).is_some() {
+            self.length += 1;
+        } else {
+            self.push_unusual(value, misfits);
+        }
+    }
+
+    /// The forms that nearly all values have, and that mean the same in every style.
+    #[inline]
+    fn push_usual(&mut self, value: Value) -> Option<()> {
+        let (plan, text) = (self.plan, value.text());
+        if plan.basis == Basis::Inferred && matches!(value, Value::String(_)) != plan.has_only_strings {
+            return None;
+        }
+        match (&plan.kind, &mut self.values) {
+            (ColumnType::String, Values::Bytes(offsets, bytes)) => {
+                bytes.extend_from_slice(text.as_bytes());
+                offsets.push(bytes.len() as i32);
+            }
+            (ColumnType::BigInt, Values::Integers(values)) => values.push(short_integer(text)?),
+            (ColumnType::Double, Values::Floats(values)) if plan.style.mark != Some(Mark::Comma) => {
+                values.push(short_double(text)?)
+            }
+            (ColumnType::Date, Values::Integers(values)) if text.len() == 10 => {
+                values.push(Moment::iso(text)?.day()?)
+            }
+            (ColumnType::Timestamp, Values::Integers(values)) => values.push(Moment::iso(text)?.micros),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn push_unusual(&mut self, value: Value, misfits: &mut Misfits) {
+        let (plan, conventions, text) = (self.plan, misfits.conventions, value.text().trim());
+        if plan.kind == ColumnType::String {
+            return self.push_text(value.text(), matches!(value, Value::String(_)), misfits);
+        }
+        if plan.basis == Basis::Inferred && matches!(value, Value::String(_)) {
+            return self.refuse(value.text(), misfits);
+        }
+        // `NA` alone would make a column text.
+        if conventions.is_typed_null(text)
+            && (plan.kind != ColumnType::Unknown || text != "NA" || conventions.is_null(text))
+        {
+            return self.push_null();
+        }
+        let style = match value {
+            Value::Literal(_) => Style { mark: Some(Mark::Point), ..plan.style },
+            _ => plan.style,
+        };
+        let read = |basis, style| typed(text, &plan.kind, basis, style, conventions);
+        match (read(plan.basis, style), &mut self.values) {
+            (Some(Typed::Integer(value)), Values::Integers(values)) => values.push(value),
+            (Some(Typed::Float(value)), Values::Floats(values)) => values.push(value),
+            (Some(Typed::Decimal(value)), Values::Decimals(values)) => values.push(value),
+            (Some(Typed::Time(moment)), Values::Integers(values)) => {
+                values.push(moment.micros);
+                self.has_cut_times |= moment.is_cut;
+            }
+            (Some(Typed::Binary(value)), Values::Bytes(offsets, bytes)) => {
+                bytes.extend(value);
+                offsets.push(bytes.len() as i32);
+            }
+            _ => {
+                let styles = [(Mark::Point, DateOrder::DayFirst), (Mark::Comma, DateOrder::MonthFirst)];
+                let fits_in = |(mark, order)| {
+                    read(plan.basis, Style { mark: Some(mark), order: Some(order) }).is_some()
+                };
+                return if !matches!(value, Value::Literal(_)) && styles.into_iter().any(fits_in) {
+                    misfits.may_fit_another_plan();
+                    let is_time = matches!(plan.kind, ColumnType::Date | ColumnType::Timestamp);
+                    let key = if is_time { "date_format" } else { "decimal" };
+                    self.refuse_with(
+                        value.text(),
+                        &format!("the rest of its column does not settle how to read it; set `{key}`"),
+                        misfits,
+                    );
+                } else if read(Basis::Declared, style).is_some() {
+                    let why = format!(
+                        "as a `{}` it would lose something; declare that type under `columns` to accept this",
+                        plan.kind
+                    );
+                    self.refuse_with(value.text(), &why, misfits);
+                } else {
+                    self.refuse(value.text(), misfits);
+                };
+            }
+        }
+        self.length += 1;
+    }
+
+    /// Appends to a string column.
+    pub(crate) fn push_text(&mut self, text: &str, is_string: bool, misfits: &mut Misfits) {
+        if self.plan.basis == Basis::Inferred && self.plan.has_only_strings && !is_string {
+            misfits.may_fit_another_plan();
+        }
+        if let Values::Bytes(offsets, bytes) = &mut self.values {
+            bytes.extend_from_slice(text.as_bytes());
+            offsets.push(bytes.len() as i32);
+            self.length += 1;
+        }
+    }
+
+    /// Appends a map's key, which cannot be null.
+    pub(crate) fn push_key(&mut self, text: &str, misfits: &mut Misfits) {
+        if self.plan.kind == ColumnType::String {
+            self.push_text(text, true, misfits);
+        } else if misfits.conventions.is_null(text) || misfits.conventions.is_typed_null(text.trim()) {
+            self.refuse(text, misfits);
+        } else {
+            self.push(Value::String(text), misfits);
+        }
+    }
+
+    /// Stands a null in for a value that is not of the column's type.
+    pub(crate) fn refuse(&mut self, text: &str, misfits: &mut Misfits) {
+        let way_out = match self.plan.basis {
+            Basis::Declared => "mend the value, or list it under `nulls` if it means null",
+            _ => {
+                "a column keeps the type that it began with, so mend the value, or list it under `nulls` if it means null"
+            }
+        };
+        self.refuse_with(
+            text,
+            &format!("that does not fit its type `{}`; {way_out}", self.plan.kind),
+            misfits,
+        );
+    }
+
+    fn refuse_with(&mut self, text: &str, why: &str, misfits: &mut Misfits) {
+        if self.plan.basis == Basis::Inferred {
+            misfits.may_fit_another_plan();
+        }
+        let shown = &text[..text.floor_char_boundary(60)];
+        let ellipsis = if shown.len() < text.len() { "…" } else { "" };
+        misfits.add(format!("`{}` is `{}{ellipsis}`, and {why}", self.plan.path, printable(shown)));
+        self.push_null();
+    }
+}
+
+fn typed(
+    text: &str,
+    kind: &ColumnType,
+    basis: Basis,
+    style: Style,
+    conventions: &Conventions,
+) -> Option<Typed> {
+    let numeral =
+        || Numeral::read(text, style.mark).filter(|numeral| basis == Basis::Declared || !numeral.is_code());
+    let integer = |bits: u32| {
+        let numeral = numeral().filter(|numeral| basis > Basis::Inferred || numeral.is_written_whole())?;
+        let bound = 1_i128 << (bits - 1);
+        numeral.integer().filter(|&value| (-bound..bound).contains(&value.into())).map(Typed::Integer)
+    };
+    let double = || match numeral() {
+        Some(numeral) if basis == Basis::Declared => numeral.nearest_double(),
+        Some(numeral) if basis == Basis::Inferred && numeral.is_written_whole() => {
+            numeral.integer().and(numeral.exact_double())
+        }
+        Some(numeral) => numeral.exact_double(),
+        None => non_finite(text),
+    };
+    let moment = || {
+        let moment = Moment::read(text, style.order, conventions);
+        // To inference, `20250304` is a number whatever `date_format` says.
+        moment.filter(|_| basis > Basis::Inferred || Numeral::lean(text).is_none())
+    };
+    match kind {
+        ColumnType::Boolean if basis == Basis::Inferred => {
+            plain_boolean(text).map(|value| Typed::Integer(value.into()))
+        }
+        ColumnType::Boolean => boolean(text).map(|value| Typed::Integer(value.into())),
+        ColumnType::TinyInt => integer(8),
+        ColumnType::SmallInt => integer(16),
+        ColumnType::Int => integer(32),
+        ColumnType::BigInt => integer(64),
+        ColumnType::Float => double().filter(|&value| fits_float(value, basis)).map(Typed::Float),
+        ColumnType::Double => double().map(Typed::Float),
+        ColumnType::Decimal { precision, scale } => {
+            let fits = |value: &i128| value.unsigned_abs() < 10_u128.pow((*precision).into());
+            numeral()?.scaled(*scale).filter(fits).map(Typed::Decimal)
+        }
+        ColumnType::Date => {
+            moment().filter(|moment| basis > Basis::Inferred || !moment.has_time)?.day().map(Typed::Integer)
+        }
+        ColumnType::Timestamp => moment().map(Typed::Time),
+        ColumnType::Binary => BASE64_STANDARD.decode(text).ok().map(Typed::Binary),
+        _ => None,
+    }
+}
+
+fn fits_float(value: f64, basis: Basis) -> bool {
+    let narrow = value as f32;
+    let keeps_its_digits = || f64::from(narrow) == value || narrow.to_string().parse() == Ok(value);
+    !value.is_finite() || (narrow.is_finite() && (basis == Basis::Declared || keeps_its_digits()))
+}

@@ -1,0 +1,144 @@
+//! Delimited text.
+
+mod detect;
+mod framing;
+mod sample;
+mod syntax;
+
+use lakegate_model::text::counted;
+
+use self::framing::CsvFraming;
+use self::syntax::{Fields, Strays, Syntax};
+use crate::dialect::CsvDialect;
+use crate::error::Stop;
+use crate::infer::{Evidence, Observer, Target, Value};
+use crate::input::{Chunk, Framing};
+use crate::typing::{BatchBuilder, Typing};
+
+/// How one object's text is laid out.
+#[derive(Debug)]
+pub(crate) struct Csv {
+    syntax: Syntax,
+    skip_rows: u64,
+    has_header: bool,
+    /// Distinct.
+    names: Vec<String>,
+    /// How many empty fields may follow the last column.
+    trailing_delimiters: usize,
+}
+
+enum Row {
+    Fitting,
+    Empty,
+    Ragged,
+}
+
+impl Csv {
+    pub(crate) fn framing(&self) -> impl Framing + use<> {
+        let most_fields = self.names.len() + self.trailing_delimiters + 8;
+        CsvFraming::new(self.syntax, self.skip_rows, self.has_header, most_fields)
+    }
+
+    pub(crate) fn dialect(&self) -> CsvDialect {
+        CsvDialect {
+            delimiter: self.syntax.delimiter.into(),
+            quote: self.syntax.quote.map(char::from),
+            backslash_escapes: self.syntax.backslash_escapes,
+            header: self.has_header,
+            skip_rows: self.skip_rows,
+        }
+    }
+
+    /// The columns, before any value is seen.
+    pub(crate) fn columns(&self, observer: &Observer) -> Evidence {
+        let mut evidence = Evidence::default();
+        for name in &self.names {
+            evidence.field(name, observer, &mut 0);
+        }
+        evidence.side_by_side(self.names.iter());
+        evidence
+    }
+
+    pub(crate) fn observe(&self, chunk: &Chunk, observer: &Observer) -> Evidence {
+        let (mut evidence, mut fields) = (self.columns(observer), Fields::default());
+        for (span, text) in chunk.records() {
+            let Ok(text) = text else { continue };
+            if let Row::Fitting = self.split(text, &mut fields) {
+                for (column, cell) in evidence.fields_mut().zip(fields.iter(text)) {
+                    column.value(Value::Cell(cell), span.line, observer);
+                }
+            }
+        }
+        evidence
+    }
+
+    pub(crate) fn decode(
+        &self,
+        chunk: &Chunk,
+        typing: &Typing,
+        batch: &mut BatchBuilder,
+    ) -> Result<(), Stop> {
+        let targets: Vec<_> = self.names.iter().map(|name| typing.plan.targets.get(name).copied()).collect();
+        let mut fields = Fields::default();
+        for (span, text) in chunk.records() {
+            match text.map(|text| (text, self.split(text, &mut fields))) {
+                Ok((text, Row::Fitting)) => {
+                    for (cell, target) in fields.iter(text).zip(&targets) {
+                        if let Some(Target::Field(column)) = *target {
+                            batch.root.children[column].push(Value::Cell(cell), &mut batch.misfits);
+                        }
+                    }
+                    batch.root.close();
+                }
+                Ok((text, Row::Empty)) => {
+                    // Where a blank line cannot be a record, it is not worth a word.
+                    batch.findings.empty_rows += u64::from(self.names.len() == 1 || !text.trim().is_empty());
+                    continue;
+                }
+                Ok((_, Row::Ragged)) => batch.misfits.add(self.raggedness(fields.len())),
+                Err(flaw) => batch.misfits.add(flaw.reason(typing.limits.record_bytes)),
+            }
+            batch.end_record(span, span.range.clone())?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn split(&self, text: &str, fields: &mut Fields) -> Row {
+        let delimiter = self.syntax.delimiter;
+        // A last byte of 0x1a is how DOS ends a file.
+        if text.bytes().all(|byte| byte == delimiter || matches!(byte, b' ' | b'\t' | 0x1a)) {
+            return Row::Empty;
+        }
+        let (width, most) = (self.names.len(), self.names.len() + self.trailing_delimiters);
+        for strays in [Strays::Inside, Strays::Unquoted] {
+            fields.split(text, self.syntax, strays, most + MANY);
+            let ends_in_blanks = || fields.iter(text).skip(width).all(|field| field.trim().is_empty());
+            if fields.len() == width || (width < fields.len() && fields.len() <= most && ends_in_blanks()) {
+                return Row::Fitting;
+            }
+            if !fields.has_stray_quote {
+                break;
+            }
+        }
+        Row::Ragged
+    }
+
+    fn raggedness(&self, fields: usize) -> String {
+        let width = self.names.len();
+        let is_counted = fields <= width + self.trailing_delimiters + MANY;
+        let way_out = if fields < width {
+            "add those that are missing"
+        } else {
+            "put quotes around a value that holds the delimiter"
+        };
+        format!(
+            "the record has {}{} in place of {width}; {way_out}",
+            counted(fields as u64, "field"),
+            if is_counted { "" } else { " or more" }
+        )
+    }
+}
+
+/// Surplus fields are counted this far.
+const MANY: usize = 1000;

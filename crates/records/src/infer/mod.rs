@@ -1,0 +1,12 @@
+//! From the values of objects, and what is known of their dataset, to a plan for typing them.
+
+mod evidence;
+mod names;
+mod plan;
+mod planner;
+mod scalars;
+
+pub(crate) use evidence::{Evidence, Observer};
+pub(crate) use plan::{Basis, Plan, Target};
+pub(crate) use planner::{Planned, plan};
+pub(crate) use scalars::{Class, Value};

@@ -1,0 +1,60 @@
+//! Which column each name in an object means.
+
+use std::collections::{HashMap, HashSet};
+
+use lakegate_model::catalog_name;
+
+/// The position among `columns` of each of `names`. Names that are new are appended to `columns`.
+///
+/// Names that differ only in letter case share a column, unless they are `twins`.
+pub(super) fn assign<'a>(
+    columns: &mut Vec<&'a str>,
+    names: &[&'a str],
+    twins: &HashSet<String>,
+) -> Vec<usize> {
+    let mut positions = vec![None; names.len()];
+    let mut claimed = HashSet::new();
+    let forms: [fn(&str) -> String; 3] = [str::to_owned, str::to_lowercase, catalog_form];
+    for form in forms {
+        if !positions.contains(&None) {
+            break;
+        }
+        let free = columns.iter().enumerate().rev().filter(|(position, _)| !claimed.contains(position));
+        let mut free: HashMap<_, _> = free.map(|(position, column)| (form(column), position)).collect();
+        for (name, position) in names.iter().zip(&mut positions).filter(|(_, position)| position.is_none()) {
+            *position = free.remove(&form(name));
+            claimed.extend(*position);
+        }
+    }
+
+    let matched =
+        names.iter().zip(&positions).filter_map(|(name, position)| Some((name.to_lowercase(), (*position)?)));
+    let mut shared: HashMap<_, _> = matched.collect();
+    let mut place = |name: &'a str| {
+        let mut append = || {
+            columns.push(name);
+            columns.len() - 1
+        };
+        let folded = name.to_lowercase();
+        if twins.contains(&folded) { append() } else { *shared.entry(folded).or_insert_with(append) }
+    };
+    names.iter().zip(positions).map(|(name, position)| position.unwrap_or_else(|| place(name))).collect()
+}
+
+/// Names of nothing but punctuation share a catalog name without being the same.
+fn catalog_form(name: &str) -> String {
+    if name.contains(char::is_alphanumeric) { catalog_name(name) } else { name.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_closest_spelling_wins_and_twins_stay_apart() {
+        let mut columns = vec!["id", "Net Total", "e"];
+        let names = ["E", "net_total", "ID", "e", "Id", "new", "NEW"];
+        assert_eq!(assign(&mut columns, &names, &HashSet::from(["e".to_owned()])), [3, 1, 0, 2, 0, 4, 4]);
+        assert_eq!(columns, ["id", "Net Total", "e", "E", "new"]);
+    }
+}

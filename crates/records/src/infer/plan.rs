@@ -1,0 +1,69 @@
+//! How each column is to be typed.
+
+use hashbrown::HashMap;
+use lakegate_model::ColumnType;
+
+use crate::values::Style;
+
+/// Where a column's type comes from, which says how much a value may be bent to fit it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Basis {
+    /// From the values themselves, so each has to be written as that type.
+    Inferred,
+    /// From earlier objects. A value fits if nothing of it is lost, as `12.0` in a whole number.
+    Stored,
+    /// From the config. Leading zeros may go, and a double may round.
+    Declared,
+}
+
+/// Where the values under one name go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Target {
+    Field(usize),
+    /// Nowhere, by `on_new_column = "ignore"`.
+    Ignored,
+}
+
+/// A column, a part of one, or at the root the records themselves.
+#[derive(Debug, Clone)]
+pub(crate) struct Plan {
+    /// Dotted, as a message names it.
+    pub(crate) path: String,
+    pub(crate) kind: ColumnType,
+    pub(crate) basis: Basis,
+    pub(crate) style: Style,
+    /// A struct's fields, an array's item, or a map's key and value.
+    pub(crate) children: Vec<Plan>,
+    /// For a struct, by the names that the objects use.
+    pub(crate) targets: HashMap<String, Target>,
+    /// The name that the objects most likely use for it.
+    pub(crate) spelling: String,
+    /// Whether the objects were seen to have it.
+    pub(crate) is_observed: bool,
+    /// Whether all its values were JSON strings.
+    pub(crate) has_only_strings: bool,
+}
+
+impl Plan {
+    /// The number of arrays that hold it.
+    pub(crate) fn width(&self) -> usize {
+        1 + self.children.iter().map(Self::width).sum::<usize>()
+    }
+
+    /// The same for values whose types a file has stated, so that none was inferred from how they are written.
+    pub(crate) fn as_stored(&self) -> Self {
+        let children = self.children.iter().map(Self::as_stored).collect();
+        Self { basis: self.basis.max(Basis::Stored), children, ..self.clone() }
+    }
+
+    /// The paths of the fields that the objects were not seen to have, without those inside them.
+    pub(crate) fn unobserved<'a>(&'a self, paths: &mut Vec<&'a str>) {
+        for child in &self.children {
+            match self.kind {
+                ColumnType::Struct(_) if !child.is_observed => paths.push(&child.path),
+                ColumnType::Struct(_) | ColumnType::Array(_) if child.is_observed => child.unobserved(paths),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! JSON records.
+
+mod decode;
+mod detect;
+mod framing;
+mod scanner;
+mod tape;
+
+use std::ops::Range;
+
+use lakegate_model::Limits;
+
+use self::framing::{JsonFraming, Walk};
+use self::tape::{Fault, Kind, Node, Tape};
+use crate::error::Stop;
+use crate::infer::{Class, Evidence, Observer, Value};
+use crate::input::{Chunk, Framing, Span};
+use crate::typing::{BatchBuilder, Typing};
+
+/// How one object's text is laid out.
+#[derive(Debug)]
+pub(crate) struct Json {
+    is_lines: bool,
+    pub(crate) records_path: Option<String>,
+}
+
+impl Json {
+    pub(crate) fn framing(&self) -> impl Framing + use<> {
+        if self.is_lines {
+            JsonFraming::Lines
+        } else {
+            JsonFraming::Values(Walk::new(self.records_path.as_deref()))
+        }
+    }
+}
+
+pub(crate) fn observe(chunk: &Chunk, observer: &Observer) -> Result<Evidence, Stop> {
+    let (mut evidence, mut width) = (Evidence::default(), 0);
+    each_record(chunk, observer.options.limits, |span, _, record| {
+        record.map_or(Ok(()), |record| observe_value(record, &mut evidence, span.line, observer, &mut width))
+    })?;
+    Ok(evidence)
+}
+
+fn observe_value(
+    node: Node,
+    evidence: &mut Evidence,
+    line: u64,
+    observer: &Observer,
+    width: &mut usize,
+) -> Result<(), Stop> {
+    match node.kind() {
+        Kind::Null => {}
+        Kind::Literal => evidence.value(Value::Literal(node.raw()), line, observer),
+        Kind::String | Kind::EscapedString => evidence.value(Value::String(&node.string()), line, observer),
+        _ if evidence.is_opaque() => {}
+        Kind::Array => {
+            evidence.container(Class::Array, node.raw(), line);
+            node.items().try_for_each(|item| observe_value(item, evidence.item(), line, observer, width))?;
+        }
+        Kind::Object => {
+            evidence.container(Class::Object, node.raw(), line);
+            for (key, value) in node.members() {
+                let field = evidence.field(&key.string(), observer, width);
+                observer.check_width(*width)?;
+                observe_value(value, field, line, observer, width)?;
+            }
+            evidence.side_by_side(node.members().map(|(key, _)| key.string()));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn decode(chunk: &Chunk, typing: &Typing, batch: &mut BatchBuilder) -> Result<(), Stop> {
+    each_record(chunk, typing.limits, |span, range, record| {
+        match record {
+            Ok(record) => decode::push(record, &mut batch.root, &mut batch.misfits),
+            Err(reason) => batch.misfits.add(reason),
+        }
+        batch.end_record(span, range)
+    })
+}
+
+/// Hands over each object with its place, or why what is there is none. A line may hold several.
+fn each_record(
+    chunk: &Chunk,
+    limits: Limits,
+    mut take: impl FnMut(&Span, Range<usize>, Result<Node, String>) -> Result<(), Stop>,
+) -> Result<(), Stop> {
+    let mut tape = Tape::default();
+    for (span, text) in chunk.records() {
+        let text = match text {
+            Ok(text) => text,
+            Err(flaw) => {
+                take(span, span.range.clone(), Err(flaw.reason(limits.record_bytes)))?;
+                continue;
+            }
+        };
+        let mut start = 0;
+        while start < text.len() {
+            let (record, end) = match tape.parse(text, start, limits.depth) {
+                Ok((node, end)) if node.kind() == Kind::Object => match text[end..]
+                    .trim_start_matches([' ', '\t', '\r', ','])
+                {
+                    rest if rest.is_empty() || rest.starts_with('{') => (Ok(node), text.len() - rest.len()),
+                    rest => (
+                        Err(describe(
+                            &Fault::Syntax("the end of the record", text.len() - rest.len()),
+                            text,
+                            start,
+                            limits,
+                        )),
+                        text.len(),
+                    ),
+                },
+                Ok(_) => (
+                    Err("the record is no JSON object; write it as `{\"column\": value}`".to_owned()),
+                    text.len(),
+                ),
+                Err(fault) => (Err(describe(&fault, text, start, limits)), text.len()),
+            };
+            take(span, span.range.start + start..span.range.start + end, record)?;
+            start = end;
+        }
+    }
+    Ok(())
+}
+
+fn describe(fault: &Fault, text: &str, start: usize, limits: Limits) -> String {
+    match *fault {
+        Fault::TooDeep => format!(
+            "the record is nested more than {} levels deep; raise `max_depth` if that is right",
+            limits.depth
+        ),
+        Fault::Syntax(expected, at) if at >= text.len() => {
+            format!("the record is not valid JSON: it ends where {expected} belongs")
+        }
+        Fault::Syntax(expected, at) => {
+            let character = text[start..text.floor_char_boundary(at)].chars().count() + 1;
+            format!("the record is not valid JSON: {expected} belongs at its character {character}")
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The bytes of a Parquet file, as the Parquet library asks for them.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use lakegate_store::{Error, Object};
+use parquet::errors::{ParquetError, Result};
+use parquet::file::reader::{ChunkReader, Length};
+
+use crate::error::Stop;
+use crate::input::unpacked;
+
+/// A row group up to this size is fetched in one request, and a larger one page by page.
+const WINDOW_BYTES: u64 = 64 << 20;
+const HEADER_BYTES: u64 = 8 << 10;
+
+#[derive(Clone)]
+pub(super) struct Storage {
+    object: Arc<dyn Object>,
+    /// A file that was compressed as a whole, unpacked.
+    spool: Option<Arc<Mutex<File>>>,
+    size: u64,
+    window: (u64, Bytes),
+    failure: Arc<Mutex<Option<Stop>>>,
+}
+
+impl Storage {
+    pub(super) fn new(object: &Arc<dyn Object>, is_compressed: bool) -> Result<Self, Stop> {
+        let entry = object.entry();
+        let mut storage = Self {
+            object: Arc::clone(object),
+            spool: None,
+            size: entry.size,
+            window: (0, Bytes::new()),
+            failure: Arc::default(),
+        };
+        if is_compressed {
+            let scratch = |error| {
+                Stop::Store(Error::from_io("unpack into the temporary folder", &entry.location, error))
+            };
+            let (mut file, mut content) = (
+                tempfile::tempfile().map_err(scratch)?,
+                unpacked(object.stream()?, &entry.location.name().to_lowercase())?.0,
+            );
+            let mut piece = Vec::new();
+            while content.by_ref().take(1 << 20).read_to_end(&mut piece)? > 0 {
+                io::Write::write_all(&mut file, &piece).map_err(scratch)?;
+                piece.clear();
+            }
+            storage.size = file.stream_position().map_err(scratch)?;
+            storage.spool = Some(Arc::new(Mutex::new(file)));
+        }
+        Ok(storage)
+    }
+
+    pub(super) fn tail(&self, length: u64) -> io::Result<Bytes> {
+        self.fetch(self.size.saturating_sub(length)..self.size)
+    }
+
+    pub(super) fn with_window(&self, range: Range<u64>) -> Result<Self> {
+        let range = if range.end - range.start <= WINDOW_BYTES { range } else { 0..0 };
+        Ok(Self { window: (range.start, self.read(range)?), ..self.clone() })
+    }
+
+    /// The failure of the store that is behind an error of the library, if there was one.
+    pub(super) fn take_failure(&self) -> Option<Stop> {
+        self.failure.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        let (start, window) = &self.window;
+        if *start <= range.start && range.end <= start + window.len() as u64 {
+            return Ok(window.slice((range.start - start) as usize..(range.end - start) as usize));
+        }
+        self.fetch(range).map_err(|error| {
+            *self.failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(error.into());
+            ParquetError::General("the store failed".into())
+        })
+    }
+
+    fn fetch(&self, range: Range<u64>) -> io::Result<Bytes> {
+        let Some(spool) = &self.spool else { return self.object.range(range) };
+        let (mut file, mut bytes) = (spool.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
+        let read = file
+            .seek(io::SeekFrom::Start(range.start))
+            .and_then(|_| file.by_ref().take(range.end - range.start).read_to_end(&mut bytes));
+        read.map_err(|error| {
+            Error::from_io("read the unpacked copy of", &self.object.entry().location, error)
+        })?;
+        Ok(bytes.into())
+    }
+}
+
+impl Length for Storage {
+    fn len(&self) -> u64 {
+        self.size
+    }
+}
+
+impl ChunkReader for Storage {
+    type T = Onward;
+
+    fn get_read(&self, start: u64) -> Result<Onward> {
+        Ok(Onward { storage: self.clone(), position: start, ahead: Bytes::new() })
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
+        let end = start.checked_add(length as u64).filter(|&end| end <= self.size);
+        self.read(start..end.ok_or_else(|| ParquetError::EOF("a page lies past the end of the file".into()))?)
+    }
+}
+
+/// Reads on from a position, for the headers of pages.
+pub(super) struct Onward {
+    storage: Storage,
+    position: u64,
+    ahead: Bytes,
+}
+
+impl Read for Onward {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.ahead.is_empty() && self.position < self.storage.size {
+            let (start, window) = &self.storage.window;
+            let window = *start..start + window.len() as u64;
+            let end = if window.contains(&self.position) { window.end } else { self.position + HEADER_BYTES };
+            self.ahead = self.storage.read(self.position..end).map_err(io::Error::other)?;
+            self.position = end;
+        }
+        let count = self.ahead.len().min(buffer.len());
+        buffer[..count].copy_from_slice(&self.ahead.split_to(count));
+        Ok(count)
+    }
+}

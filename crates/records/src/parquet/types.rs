@@ -1,0 +1,79 @@
+//! The column type that holds each of Parquet's types without loss.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
+use lakegate_model::{Column, ColumnType};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::basic::Type;
+
+/// `None` if they are nested more than `depth` levels deep.
+pub(super) fn columns(fields: &Fields, depth: usize) -> Option<Vec<Column>> {
+    let depth = depth.checked_sub(1)?;
+    fields
+        .iter()
+        .map(|field| Some(Column::new(field.name(), column_type(field.data_type(), depth)?)))
+        .collect()
+}
+
+pub(super) fn column_type(data_type: &DataType, depth: usize) -> Option<ColumnType> {
+    Some(match data_type {
+        DataType::Null => ColumnType::Unknown,
+        DataType::Boolean => ColumnType::Boolean,
+        DataType::Int8 => ColumnType::TinyInt,
+        DataType::Int16 | DataType::UInt8 => ColumnType::SmallInt,
+        DataType::Int32 | DataType::UInt16 => ColumnType::Int,
+        DataType::Int64 | DataType::UInt32 => ColumnType::BigInt,
+        DataType::UInt64 => ColumnType::Decimal { precision: 20, scale: 0 },
+        DataType::Float16 | DataType::Float32 => ColumnType::Float,
+        DataType::Float64 => ColumnType::Double,
+        DataType::Decimal32(precision, scale)
+        | DataType::Decimal64(precision, scale)
+        | DataType::Decimal128(precision, scale)
+        | DataType::Decimal256(precision, scale)
+            if (1..=38).contains(precision) && *scale >= 0 =>
+        {
+            ColumnType::Decimal { precision: *precision, scale: scale.cast_unsigned() }
+        }
+        DataType::Binary | DataType::FixedSizeBinary(_) => ColumnType::Binary,
+        DataType::Date32 => ColumnType::Date,
+        DataType::Timestamp(..) => ColumnType::Timestamp,
+        DataType::List(item) => {
+            ColumnType::Array(Box::new(column_type(item.data_type(), depth.checked_sub(1)?)?))
+        }
+        DataType::Struct(fields) => ColumnType::Struct(columns(fields, depth)?),
+        DataType::Map(entries, _) => match column_type(entries.data_type(), depth)? {
+            ColumnType::Struct(pair) if pair.len() == 2 => {
+                ColumnType::Map(Box::new(pair[0].kind.clone()), Box::new(pair[1].kind.clone()))
+            }
+            _ => ColumnType::String,
+        },
+        _ => ColumnType::String,
+    })
+}
+
+/// A schema to read a file with, if it has INT96 times. As nanoseconds those wrap around after the year
+/// 2262, and `9999-12-31` is a common way to write "no end".
+pub(super) fn with_int96_in_micros(metadata: &ArrowReaderMetadata) -> Option<SchemaRef> {
+    let leaves =
+        metadata.parquet_schema().columns().iter().map(|column| column.physical_type() == Type::INT96);
+    leaves.clone().any(|is_int96| is_int96).then(|| {
+        let mut leaves = leaves;
+        let fields: Fields =
+            metadata.schema().fields().iter().map(|field| in_micros(field, &mut leaves)).collect();
+        Arc::new(Schema::new(fields))
+    })
+}
+
+fn in_micros(field: &FieldRef, leaves: &mut impl Iterator<Item = bool>) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::Struct(fields) => {
+            DataType::Struct(fields.iter().map(|field| in_micros(field, leaves)).collect())
+        }
+        DataType::List(item) => DataType::List(in_micros(item, leaves)),
+        DataType::Map(entries, is_sorted) => DataType::Map(in_micros(entries, leaves), *is_sorted),
+        _ if leaves.next() == Some(true) => DataType::Timestamp(TimeUnit::Microsecond, None),
+        other => other.clone(),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
+}

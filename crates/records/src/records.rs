@@ -1,0 +1,253 @@
+//! Objects as one table.
+
+use std::sync::Arc;
+
+use lakegate_model::text::{counted, listed};
+use lakegate_model::{ColumnType, DeclaredColumn, Location, OnNewColumn, ReadOptions, Schema};
+use lakegate_store::Object;
+
+use crate::error::Stop;
+use crate::infer::{self, Evidence, Observer, Planned};
+use crate::input::Charset;
+use crate::pipeline::in_order;
+use crate::source::Source;
+use crate::typing::{Findings, Typing};
+use crate::values::Conventions;
+use crate::{Batch, Dialect, ReadError, Summary};
+
+/// What is known of a dataset before its next object is read.
+#[derive(Debug, Clone, Default)]
+pub struct Known {
+    /// Its schema so far.
+    pub stored: Option<Schema>,
+    /// Its `columns` table.
+    pub declared: Vec<DeclaredColumn>,
+    /// What to do with a column that `stored` lacks.
+    pub on_new_column: OnNewColumn,
+    /// How its first object was written.
+    pub dialect: Option<Dialect>,
+}
+
+/// Checks what only the readers know about: the names of encodings, and date patterns.
+pub fn check_options(options: &ReadOptions) -> Result<(), String> {
+    options.encoding.as_deref().map(Charset::named).transpose()?;
+    Conventions::new(options).map(drop)
+}
+
+/// The records of some objects under one schema. They can be scanned any number of times.
+///
+/// Types are those that all the values call for. To save a pass, they are first guessed from the beginning
+/// of a large object, and a scan that meets a value which contradicts the guess fails with
+/// [`ReadError::Outgrown`]. [`Records::settled`] deals with that.
+#[derive(Clone)]
+pub struct Records(Arc<Opened>);
+
+struct Opened {
+    objects: Vec<Arc<dyn Object>>,
+    options: ReadOptions,
+    known: Known,
+    conventions: Conventions,
+    sources: Vec<Source>,
+    planned: Planned,
+    schema: Schema,
+    dialect: Option<Dialect>,
+    is_guess: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Look {
+    AtBeginning,
+    AtEverything,
+}
+
+impl Records {
+    /// Finds out how `objects` are written and what their columns are.
+    pub fn open(
+        objects: Vec<Arc<dyn Object>>,
+        options: &ReadOptions,
+        known: &Known,
+    ) -> Result<Self, ReadError> {
+        let look = if objects.len() == 1 { Look::AtBeginning } else { Look::AtEverything };
+        Self::open_with(objects, options, known, look)
+    }
+
+    fn open_with(
+        objects: Vec<Arc<dyn Object>>,
+        options: &ReadOptions,
+        known: &Known,
+        look: Look,
+    ) -> Result<Self, ReadError> {
+        let conventions = Conventions::new(options).map_err(|reason| {
+            let source =
+                objects.first().map_or(Location::Local("".into()), |object| object.entry().location.clone());
+            ReadError::Unreadable { source, reason }
+        })?;
+        let observer = Observer::new(&conventions, options, known);
+        let (mut evidence, mut sources, mut is_guess) = (Evidence::default(), Vec::new(), false);
+        for object in &objects {
+            let mut take_in = || {
+                let (source, seen, is_partial) =
+                    survey(Source::detect(object, &observer, known)?, &observer, known, look)?;
+                evidence.add(seen);
+                sources.push(source);
+                is_guess |= is_partial;
+                if objects.len() > 1 { observer.check_width(evidence.width()) } else { Ok(()) }
+            };
+            take_in().map_err(|stop| stop.at(&object.entry().location))?;
+        }
+
+        let favours_point =
+            sources.iter().all(|source| source.dialect.delimiter().is_none_or(|delimiter| delimiter == ','));
+        let planned = match infer::plan(&evidence, known, &conventions, favours_point) {
+            Ok(planned) if planned.is_stable || !is_guess => planned,
+            Err(error) if !is_guess => return Err(error),
+            _ => return Self::open_with(objects, options, known, Look::AtEverything),
+        };
+        let columns =
+            if let ColumnType::Struct(columns) = &planned.root.kind { columns.clone() } else { Vec::new() };
+        // An empty file says nothing about how the others are written.
+        let dialect = sources.first().filter(|_| !planned.source_columns.is_empty()).map(|first| Dialect {
+            decimal: planned.mark.filter(|_| first.dialect.csv.is_some()),
+            date_orders: planned.date_orders.clone(),
+            ..first.dialect.clone()
+        });
+        let (options, known, schema) = (options.clone(), known.clone(), Schema { columns });
+        Ok(Self(Arc::new(Opened {
+            objects,
+            options,
+            known,
+            conventions,
+            sources,
+            planned,
+            schema,
+            dialect,
+            is_guess,
+        })))
+    }
+
+    /// The columns of every batch: the stored ones first, then those that are new.
+    pub fn schema(&self) -> &Schema {
+        &self.0.schema
+    }
+
+    /// What is being read.
+    pub fn objects(&self) -> &[Arc<dyn Object>] {
+        &self.0.objects
+    }
+
+    /// How the first object is written, unless there is nothing in it.
+    pub fn dialect(&self) -> Option<&Dialect> {
+        self.0.dialect.as_ref()
+    }
+
+    /// Runs `pass`. If it fails because the guessed schema was outgrown, it runs once more with the schema
+    /// that all of the data calls for.
+    pub fn settled<T, E: From<ReadError>>(
+        self,
+        is_outgrown: impl Fn(&E) -> bool,
+        mut pass: impl FnMut(&Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        match pass(&self) {
+            Err(error) if self.0.is_guess && is_outgrown(&error) => pass(&Self::open_with(
+                self.0.objects.clone(),
+                &self.0.options,
+                &self.0.known,
+                Look::AtEverything,
+            )?),
+            outcome => outcome,
+        }
+    }
+
+    /// Reads every record. `map` gets each batch on any thread, and `fold` gets the results in order.
+    pub fn scan<T: Send, E: From<ReadError> + Send>(
+        &self,
+        map: impl Fn(Batch) -> Result<T, E> + Sync,
+        mut fold: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<Summary, E> {
+        let Opened { options, conventions, sources, planned, is_guess, .. } = &*self.0;
+        let typing = Typing { plan: &planned.root, conventions, limits: options.limits, is_guess: *is_guess };
+        let width = planned.root.width();
+        let pieces = sources.iter().flat_map(|source| {
+            source.pieces(options.limits.record_bytes, width).map(move |piece| (source, piece))
+        });
+        let mut findings = Findings::default();
+        in_order(
+            pieces,
+            |(source, piece)| {
+                let (batch, found) = piece
+                    .and_then(|piece| source.decode(piece, &typing))
+                    .map_err(|stop| stop.at(source.location()))?;
+                Ok((map(batch)?, found))
+            },
+            |outcome: Result<_, E>| {
+                let (mapped, found) = outcome?;
+                findings.add(found);
+                fold(mapped)
+            },
+        )?;
+        Ok(self.summary(&findings))
+    }
+
+    fn summary(&self, findings: &Findings) -> Summary {
+        let Opened { sources, planned, schema, .. } = &*self.0;
+        let of_sources: indexmap::IndexSet<_> = sources.iter().flat_map(|source| &source.notices).collect();
+        let mut notices: Vec<_> = of_sources.into_iter().chain(&planned.notices).cloned().collect();
+        let mut missing = Vec::new();
+        planned.root.unobserved(&mut missing);
+        missing.retain(|path| !findings.met.contains(*path));
+        if !missing.is_empty() && self.0.dialect.is_some() {
+            notices.push(format!("missing from the data, and so null: {}", listed(missing)));
+        }
+        if !findings.cut_times.is_empty() {
+            notices.push(format!("times are cut to microseconds in {}", listed(&findings.cut_times)));
+        }
+        if findings.empty_rows > 0 {
+            notices.push(format!("passed over {}", counted(findings.empty_rows, "empty row")));
+        }
+        let met_later = planned
+            .root
+            .children
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| findings.met.contains(&column.path));
+        let positions = planned.source_columns.iter().copied().chain(met_later.map(|(position, _)| position));
+        Summary {
+            notices,
+            source_columns: positions.map(|position| schema.columns[position].name.clone()).collect(),
+        }
+    }
+}
+
+/// What an object holds, and whether that is known of its beginning only. Its encoding may turn out to be another.
+fn survey(
+    source: Source,
+    observer: &Observer,
+    known: &Known,
+    look: Look,
+) -> Result<(Source, Evidence, bool), Stop> {
+    let mut evidence = source.columns(observer)?;
+    observer.check_width(evidence.width())?;
+    if !source.is_text() {
+        return Ok((source, evidence, false));
+    }
+    let mut pieces = source.pieces(observer.options.limits.record_bytes, evidence.width());
+    let mut doubts_encoding = false;
+    in_order(
+        pieces.by_ref().take(if look == Look::AtBeginning { 1 } else { usize::MAX }),
+        |piece| {
+            piece.and_then(|piece| Ok((source.observe(&piece, observer)?, source.doubts_encoding(&piece))))
+        },
+        |observed| {
+            let (seen, is_doubtful) = observed?;
+            evidence.add(seen);
+            doubts_encoding |= is_doubtful;
+            observer.check_width(evidence.width())
+        },
+    )?;
+    let is_partial = pieces.next().is_some();
+    drop(pieces);
+    match doubts_encoding.then(|| source.reconsidered(observer, known)).transpose()?.flatten() {
+        Some(western) => survey(western, observer, known, look),
+        None => Ok((source, evidence, is_partial)),
+    }
+}

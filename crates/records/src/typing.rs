@@ -1,0 +1,116 @@
+//! Types the records of one chunk, whatever their format, and sets aside those that do not fit.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use arrow::array::{AsArray, RecordBatch};
+use lakegate_model::{Limits, Location};
+
+use crate::batch::Places;
+use crate::columns::Builder;
+use crate::error::Stop;
+use crate::infer::Plan;
+use crate::input::{Chunk, Span};
+use crate::values::Conventions;
+use crate::{Batch, Rejected};
+
+const MAX_REASONS: usize = 10;
+
+/// The settings of a scan.
+#[derive(Clone, Copy)]
+pub(crate) struct Typing<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) conventions: &'a Conventions,
+    pub(crate) limits: Limits,
+    /// The plan rests on the beginning of the data only.
+    pub(crate) is_guess: bool,
+}
+
+/// What a scan comes across besides records.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    /// Fields that the beginning of the data did not have.
+    pub(crate) met: BTreeSet<String>,
+    /// Columns with times finer than microseconds.
+    pub(crate) cut_times: BTreeSet<String>,
+    pub(crate) empty_rows: u64,
+}
+
+impl Findings {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.met.extend(other.met);
+        self.cut_times.extend(other.cut_times);
+        self.empty_rows += other.empty_rows;
+    }
+}
+
+/// What is wrong with the record at hand.
+pub(crate) struct Misfits<'a> {
+    pub(crate) conventions: &'a Conventions,
+    reasons: Vec<String>,
+    doubts_plan: bool,
+}
+
+impl Misfits<'_> {
+    pub(crate) fn add(&mut self, reason: String) {
+        if self.reasons.len() < MAX_REASONS {
+            self.reasons.push(reason);
+        }
+    }
+
+    /// Had the plan been made with this record in view, it might be another.
+    pub(crate) fn may_fit_another_plan(&mut self) {
+        self.doubts_plan = true;
+    }
+}
+
+pub(crate) struct BatchBuilder<'a> {
+    pub(crate) root: Builder<'a>,
+    pub(crate) misfits: Misfits<'a>,
+    pub(crate) findings: Findings,
+    is_guess: bool,
+    places: Places,
+    rejected: Vec<Rejected>,
+}
+
+impl<'a> BatchBuilder<'a> {
+    pub(crate) fn new(typing: &Typing<'a>, chunk: &Chunk) -> Self {
+        let rows = chunk.spans.len();
+        Self {
+            root: Builder::new(typing.plan, rows),
+            misfits: Misfits { conventions: typing.conventions, reasons: Vec::new(), doubts_plan: false },
+            findings: Findings::default(),
+            is_guess: typing.is_guess,
+            places: Places {
+                lines: Vec::with_capacity(rows),
+                text: chunk.text.clone(),
+                spans: Vec::with_capacity(rows),
+            },
+            rejected: Vec::new(),
+        }
+    }
+
+    /// Keeps what was pushed for the record at `range`, unless something is wrong with it.
+    #[inline]
+    pub(crate) fn end_record(&mut self, span: &Span, range: Range<usize>) -> Result<(), Stop> {
+        if self.misfits.doubts_plan && self.is_guess {
+            return Err(Stop::Outgrown);
+        }
+        if self.misfits.reasons.is_empty() {
+            self.places.lines.push(span.line);
+            self.places.spans.push(range);
+            return Ok(());
+        }
+        let before_row = self.places.lines.len();
+        self.root.truncate(before_row);
+        let (reasons, raw) = (std::mem::take(&mut self.misfits.reasons), self.places.text.slice(range));
+        self.rejected.push(Rejected { line: span.line, before_row, reasons, raw, cut: span.is_cut() });
+        Ok(())
+    }
+
+    pub(crate) fn finish(self, source: &Location) -> (Batch, Findings) {
+        let Self { root, mut findings, places, rejected, .. } = self;
+        let records = RecordBatch::from(root.finish(&mut findings).as_struct());
+        (Batch { records, rejected, source: source.clone(), places }, findings)
+    }
+}

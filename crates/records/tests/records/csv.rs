@@ -1,0 +1,134 @@
+//! Delimited text as people save it.
+
+use crate::reading::{Reader, read, refusal};
+
+const CLEAN: &str = "id,name,total\n1,Zoë,12.5\n2,\"Ng, Al\",1234.5\n";
+
+#[test]
+fn a_file_as_people_save_it_reads_like_a_clean_one() {
+    let utf16 =
+        |text: &str, to_bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(to_bytes).collect::<Vec<_>>();
+    let texts = [
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.trim_end().to_owned(),
+        format!("\u{feff}{CLEAN}\n  \n,,\n\x1a"),
+        format!("Sales report\n\n{CLEAN}"),
+        format!("Sales report,,\nExported:,today\n,,\n{CLEAN}"),
+        format!("# made by a tool, today\n{CLEAN}"),
+        CLEAN.replace('\n', ",\n"),
+        CLEAN.replace("5\n", "5,\n"),
+        " id ,name ,total\n1,Zoë,12.5\n2,\"Ng, Al\",\"1,234.5\"\n".to_owned(),
+        "id, name, total\n1, Zoë, 12.5\n2, \"Ng, Al\", 1234.5\n".to_owned(),
+        "sep=;\nid;name;total\n1;Zoë;12,5\n2;Ng, Al;1.234,5\n".to_owned(),
+        "id\tname\ttotal\n1\tZoë\t12.5\n2\tNg, Al\t1234.5\n".to_owned(),
+        "\"id\"|\"name\"|\"total\"\n\"1\"|\"Zoë\"|\"1.25e1\"\n\"2\"|\"Ng, Al\"|\"1234.5\"\n".to_owned(),
+        "id,name,total\n1,Zoë,12.5\n2,Ng\\, Al,1234.5\n".to_owned(),
+    ];
+    let encoded = [
+        utf16(&format!("\u{feff}{CLEAN}"), u16::to_le_bytes),
+        utf16(CLEAN, u16::to_le_bytes),
+        utf16(CLEAN, u16::to_be_bytes),
+        CLEAN.chars().map(|c| c as u8).collect(),
+    ];
+    let expected = [r#"{"id":1,"name":"Zoë","total":12.5}"#, r#"{"id":2,"name":"Ng, Al","total":1234.5}"#];
+    for content in texts.into_iter().map(String::into_bytes).chain(encoded) {
+        let read = read(&content);
+        assert_eq!(
+            (read.rejects(), &read.rows),
+            (vec![], &expected.map(str::to_owned).to_vec()),
+            "{:?}",
+            String::from_utf8_lossy(&content)
+        );
+    }
+}
+
+#[test]
+fn a_record_keeps_the_line_on_which_it_starts() {
+    let read = read("\"long\nname\",b\n\"x\r\ny\",1\n\nz,2\n");
+    assert_eq!(read.rows, [r#"{"long name":"x\r\ny","b":1}"#, r#"{"long name":"z","b":2}"#]);
+    assert_eq!(read.lines, [3, 6]);
+}
+
+#[test]
+fn a_ragged_row_is_rejected_and_never_shifted() {
+    let read = read("a,b\n1,x\n2\n3,y,z\n4,y,\n5,w\n");
+    assert_eq!(read.rejects(), [(3, "2"), (4, "3,y,z"), (5, "4,y,")]);
+    assert_eq!(read.lines, [2, 6]);
+    assert!(read.reason().contains("1 field in place of 2"));
+}
+
+#[test]
+fn a_quote_that_never_closes_costs_one_record() {
+    for rest in ["3,plain\n4,plain\n", "3,plain\n4,\"quoted, later\"\n", "3,\"\"\n4,\"two\nlines\""] {
+        let read = read(format!("a,b\n1,x\n2,\"open\n{rest}"));
+        assert_eq!(
+            (read.rejects(), read.lines.as_slice()),
+            (vec![(3, "2,\"open")], &[2, 4, 5][..]),
+            "{rest}"
+        );
+    }
+}
+
+#[test]
+fn quotes_inside_a_field_are_text() {
+    let read = read("a,b\n5\" nail,1\n\"say \"hi\" now\",2\n\"Big\" Joe,\"3\"\n\"a \"\"b\"\"\",4\n");
+    let expected = [
+        r#"{"a":"5\" nail","b":1}"#,
+        r#"{"a":"say \"hi\" now","b":2}"#,
+        r#"{"a":"\"Big\" Joe","b":3}"#,
+        r#"{"a":"a \"b\"","b":4}"#,
+    ];
+    assert_eq!(read.rows, expected);
+}
+
+#[test]
+fn a_backslash_escapes_only_in_a_file_that_needs_it() {
+    assert_eq!(read("a,b\n\"x \\\"y\\\", z\",1\n").rows, [r#"{"a":"x \"y\", z","b":1}"#]);
+    assert_eq!(read("a,b\n\"C:\\\\dir\\\",1\n").rows, [r#"{"a":"C:\\\\dir\\","b":1}"#]);
+}
+
+#[test]
+fn blank_and_repeated_names_become_distinct() {
+    assert_eq!(
+        read("a,,a,A,a_2\n1,2,3,4,5\n").types(),
+        "a:bigint,column_2:bigint,a_3:bigint,A:bigint,a_2:bigint"
+    );
+}
+
+#[test]
+fn a_first_row_of_values_is_no_header_but_one_of_years_is() {
+    assert_eq!(
+        read("1,x,2024-01-31\n2,y,2024-02-01\n").types(),
+        "column_1:bigint,column_2:string,column_3:date"
+    );
+    assert_eq!(read("country,2019,2020\nNO,5,6\n").types(), "country:string,2019:bigint,2020:bigint");
+    assert!(Reader::after("a,b\n1,2\n").refusal("3,4\n5,6\n").contains("set `header`"));
+    let named =
+        Reader::declaring(&[("id", "int"), ("name", "string")]).with(|options| options.header = Some(false));
+    assert_eq!(named.read("1,x\n").rows, [r#"{"id":1,"name":"x"}"#]);
+}
+
+#[test]
+fn a_remembered_dialect_settles_a_short_file() {
+    let reader = Reader::after("day;sum\n31/01/2025;1,5\n");
+    assert_eq!(reader.read("day;sum\n03/04/2025;1.234\n").rows, [r#"{"day":"2025-04-03","sum":1234.0}"#]);
+}
+
+#[test]
+fn an_encoding_is_judged_by_the_whole_object() {
+    let mut late = format!("a,b\n{}", "1,plain\n".repeat(200_000)).into_bytes();
+    late.extend(b"2,caf\xe9\n");
+    assert_eq!(read(late).rows.last().unwrap(), r#"{"a":2,"b":"café"}"#);
+
+    let damaged = read(["a,b\n1,é\n".as_bytes(), b"2,\xe9\n"].concat());
+    assert_eq!((damaged.rows.len(), &damaged.rejected[0].raw[..]), (1, &b"2,\xe9"[..]));
+}
+
+#[test]
+fn empty_files_have_no_rows_and_other_things_are_named() {
+    assert_eq!((read("").rows.len(), read("\n\n").types()), (0, String::new()));
+    assert_eq!(read("a,b\n").types(), "a:unknown,b:unknown");
+    assert!(refusal("%PDF-1.7\n").contains("a PDF document"));
+    assert!(refusal("<!DOCTYPE html>\n<p>denied").contains("a web page"));
+}
