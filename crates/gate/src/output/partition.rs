@@ -32,7 +32,7 @@ enum Value {
 }
 
 #[derive(Clone)]
-pub(super) struct Partitioner {
+pub(crate) struct Partitioner {
     keys: Vec<(String, Value)>,
     /// The first key that was seen with an empty string, on any thread.
     had_empty: Arc<OnceLock<String>>,

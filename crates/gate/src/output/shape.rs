@@ -15,7 +15,7 @@ use crate::Result;
 use crate::sorting::Sorted;
 
 #[derive(Clone)]
-pub(super) struct Shape {
+pub(crate) struct Shape {
     /// For each leading column of the file, its position among the records' columns.
     sources: Vec<usize>,
     tags: bool,
