@@ -37,7 +37,12 @@ impl Measure for Totalling {
     fn read(&self, figures: &Figures, _: &[String]) -> Result<Option<Reading>, Trouble> {
         let total = &figures.totals[0];
         let (noun, value) = if self.is_mean { ("mean", total.mean()) } else { ("sum", total.sum()) };
-        Ok((total.count > 0).then(|| reading(noun, value)))
+        Ok(match total.count {
+            0 => None,
+            // It is the value of a record, which no message may quote.
+            1 => Some(Reading::new(value, format!("the {noun} is that of a single value"))),
+            _ => Some(reading(noun, value)),
+        })
     }
 }
 

@@ -64,10 +64,12 @@ const SHORTHANDS: &[(&str, usize, &str)] = &[
     ("rlike", 2, "regexp_like($1, $2)"),
     ("regexp", 2, "regexp_like($1, $2)"),
     ("array_size", 1, "array_length($1)"),
+    ("exists", 2, "array_any_match($1, $2)"),
+    ("forall", 2, "array_length(filter($1, $2)) = array_length($1)"),
 ];
 
 /// Names under which Spark knows a function that DataFusion has too.
-const SYNONYMS: [(&str, &str); 9] = [
+const SYNONYMS: &[(&str, &str)] = &[
     ("transform", "array_transform"),
     ("filter", "array_filter"),
     ("every", "bool_and"),
@@ -77,6 +79,9 @@ const SYNONYMS: [(&str, &str); 9] = [
     ("std", "stddev"),
     ("variance", "var"),
     ("approx_count_distinct", "approx_distinct"),
+    ("percentile", "percentile_cont"),
+    ("percentile_approx", "approx_percentile_cont"),
+    ("approx_percentile", "approx_percentile_cont"),
 ];
 
 /// These tell of the machine or its clock, and not of the data.

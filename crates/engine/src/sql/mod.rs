@@ -68,7 +68,11 @@ impl std::fmt::Display for SqlFault {
     }
 }
 
+/// A first word that is all in capitals is SQL, and stays so.
 fn uncapitalized(text: &str) -> String {
+    if text.chars().nth(1).is_some_and(char::is_uppercase) {
+        return text.to_owned();
+    }
     let mut rest = text.chars();
     rest.next().map(|first| first.to_lowercase().chain(rest).collect()).unwrap_or_default()
 }

@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use datafusion::sql::sqlparser::ast::{
-    AccessExpr, BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Query,
-    Spanned, Subscript, UnaryOperator, Value, VisitMut, VisitorMut, visit_expressions_mut,
+    AccessExpr, BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
+    Query, Spanned, Subscript, UnaryOperator, Value, VisitMut, VisitorMut, visit_expressions_mut,
 };
 
 use super::parse::{self, MAX_DEPTH, bytes_of};
@@ -85,6 +85,7 @@ impl Normalizer<'_> {
                 *expr = self.filled(template, &[text, pattern])?;
             }
             Expr::Function(call) => {
+                self.as_plain_count(call)?;
                 let name = call.name.to_string().to_lowercase();
                 let arguments = plain_arguments(call);
                 let template = functions::shorthand(&name, arguments.len()).filter(|_| call.over.is_none());
@@ -104,6 +105,26 @@ impl Normalizer<'_> {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// Gives `count_if(p)` and `count(a, b)` one argument, which is null for the rows that do not count.
+    fn as_plain_count(&self, call: &mut Function) -> Result<(), SqlFault> {
+        let arguments = plain_arguments(call);
+        let template = match (call.name.to_string().to_lowercase().as_str(), arguments.len()) {
+            ("count_if", 1) => "CASE WHEN $1 THEN 1 END".to_owned(),
+            ("count", count @ 2..) => {
+                let places: Vec<_> = (1..=count).map(|place| format!("${place}")).collect();
+                let (all_present, row) = (places.join(" IS NOT NULL AND "), places.join(", "));
+                format!("CASE WHEN {all_present} IS NOT NULL THEN struct({row}) END")
+            }
+            _ => return Ok(()),
+        };
+        let argument = self.filled(&template, &arguments)?;
+        if let FunctionArguments::List(list) = &mut call.args {
+            list.args = vec![FunctionArg::Unnamed(FunctionArgExpr::Expr(argument))];
+        }
+        call.name = Ident::with_span(call.name.span(), "count").into();
         Ok(())
     }
 

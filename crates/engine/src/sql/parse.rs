@@ -80,6 +80,7 @@ fn tokens(sql: &str) -> Result<Vec<TokenWithSpan>, SqlFault> {
         }
         tokens.push(next);
     }
+    free_exists_function(&mut tokens);
     if words > MAX_WORDS {
         let message = format!("the SQL has more than {MAX_WORDS} words and operators");
         return Err(
@@ -87,6 +88,22 @@ fn tokens(sql: &str) -> Result<Vec<TokenWithSpan>, SqlFault> {
         );
     }
     Ok(tokens)
+}
+
+/// `exists(items, x -> …)` is a function; the parser knows `EXISTS` only before a query.
+fn free_exists_function(tokens: &mut [TokenWithSpan]) {
+    let mut opens_query = [false; 2];
+    for next in tokens.iter_mut().rev().filter(|next| !matches!(next.token, Token::Whitespace(_))) {
+        let starts_query = match &mut next.token {
+            Token::Word(word) if word.keyword == Keyword::EXISTS && !opens_query[1] => {
+                word.keyword = Keyword::NoKeyword;
+                false
+            }
+            Token::Word(word) => matches!(word.keyword, Keyword::SELECT | Keyword::WITH | Keyword::VALUES),
+            token => *token == Token::LParen,
+        };
+        opens_query = [starts_query, opens_query[0]];
+    }
 }
 
 /// Spark drops the backslash of an escape that it does not know. It is kept here, so that both `'\d'` and

@@ -48,6 +48,10 @@ fn a_query_gives_one_number() {
         ("with t as (select buyer, count(*) n from primary group by buyer) select max(n) from t", 2),
         ("select count(*) from primary where total > (select avg(total) from primary)", 2),
         ("select count(*) from primary p where not exists (select 1 from other o where o.key = p.id)", 1),
+        ("select count_if(total > 5) from primary", 2),
+        ("select count(distinct buyer, id > 0) from primary", 2),
+        ("select percentile(total, 0.5) from primary", 7),
+        ("select percentile_approx(total, 0.5) from primary", 7),
         ("select max(r) from (select row_number() over (order by id) r from primary)", 4),
         ("select count(distinct buyer) + year(current_date) from primary;", 2028),
     ] {
@@ -95,4 +99,5 @@ fn no_message_quotes_a_record() {
     );
     assert!(!judged.outcomes().contains(&Pass));
     assert!(!format!("{:?}", judged.report).contains("secret"));
+    assert!(!Trial::on(column(&["4711"])).rules("Sum v < 0").message().contains("4711"));
 }

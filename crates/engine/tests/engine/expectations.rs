@@ -37,6 +37,7 @@ fn sql_means_what_it_means_in_spark() {
         r"regexp_extract(s, '-(\d+)') = 12 AND split(s, '-')[0] = 'Ab' AND regexp_replace(s, '(\d)', '$1x') = 'Ab-1x2x'",
         "lower(trim(s)) = 'ab-12' AND length(s) = 5 AND substring(s, 1, 2) = 'Ab' AND length(n) = 1",
         "tags[0] = 'a' AND size(tags) = 2 AND array_contains(tags, 'b') AND element_at(tags, 2) = 'b'",
+        "exists(tags, t -> t = 'b') AND forall(tags, t -> length(t) = 1) AND NOT forall(tags, t -> t = 'a')",
         "WHO.home.zip = '01'",
         "none IS NULL AND none.inner IS NULL AND none <=> NULL AND coalesce(none, n) = 7 AND nvl(upper(none), 'x') = 'x'",
         "datediff(current_date, day) = 2 AND year(day) = 2026 AND dayofweek(day) = 1",
@@ -63,6 +64,7 @@ fn an_expectation_that_cannot_be_bound_is_unjudged_unless_it_only_warns() {
 fn what_looks_beyond_one_record_is_refused_at_its_place() {
     for (sql, place, words) in [
         ("a > 0 AND sum(a) > 1", "sum", "an aggregate"),
+        ("count_if(a > 0) > 1", "count_if", "an aggregate"),
         ("row_number() OVER () = 1", "row_number", "a window function"),
         ("a IN (SELECT b FROM c)", "SELECT b FROM c", "cannot hold a query"),
         ("lenght(a) > 1", "lenght", "no function"),
