@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use lakegate_dqdl::Ruleset;
+use lakegate_model::services::TableName;
 use lakegate_model::{DeclaredColumn, Location, OnNewColumn, ReadOptions, RowPolicy, is_hidden};
 
 use crate::config::Context;
 use crate::toml::{Entry, Fault, Section, Span};
 use crate::{
-    Budget, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, TableName, columns,
-    expectation, keys, partition, path, read, reference,
+    Budget, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, columns, expectation, keys,
+    partition, path, read, reference, table_name,
 };
 
 const MAX_NAME_LENGTH: usize = 128;
@@ -161,7 +162,7 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         alert_above: section.read("alert_above", Budget::read),
         hold_above: section.read("hold_above", Budget::read),
         owner: section.read("owner", Entry::text).map(str::to_owned),
-        table: section.read("table", |entry| entry.parsed(TableName::parse)),
+        table: section.read("table", |entry| entry.parsed(table_name::parse)),
         source_layout: section.read("source_layout", |entry| partition::read_layout(entry, &partition_by)),
         partition_by,
         read: read::options(&section),

@@ -1,50 +1,29 @@
 //! `table`.
 
-use std::fmt;
-
 use lakegate_model::catalog_name;
+use lakegate_model::services::TableName;
 
 use crate::toml::Fault;
 
 const MAX_LENGTH: usize = 255;
 
-/// A table of the Glue Catalog, spelt as Glue stores it and Athena accepts it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TableName {
-    /// The database.
-    pub database: String,
-    /// The table within it.
-    pub name: String,
-}
-
-impl TableName {
-    pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
-        let parts = text.split_once('.').filter(|(database, name)| !database.is_empty() && !name.is_empty());
-        let Some((database, name)) = parts.filter(|(_, name)| !name.contains('.')) else {
-            return Err(Fault::new(
-                format!("`{text}` is not `DATABASE.TABLE`"),
-                "for example: `sales.orders`",
-            ));
-        };
-        if database.len().max(name.len()) > MAX_LENGTH {
-            let message = format!("Glue allows no name of more than {MAX_LENGTH} characters");
-            return Err(Fault::new(message, "shorten it"));
-        }
-        let is_plain = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '_');
-        // The database is often there already, and Glue's console lets it have hyphens.
-        if !database.chars().all(|c| is_plain(c) || c == '-') || !name.chars().all(is_plain) {
-            let help =
-                format!("use `a-z`, `0-9` and `_`: `{}.{}`", catalog_name(database), catalog_name(name));
-            return Err(Fault::new(format!("`{text}` is not a name that Glue and Athena both keep"), help));
-        }
-        Ok(Self { database: database.to_owned(), name: name.to_owned() })
+/// Only names that Glue stores as they are and Athena accepts.
+pub(crate) fn parse(text: &str) -> Result<TableName, Fault> {
+    let parts = text.split_once('.').filter(|(database, name)| !database.is_empty() && !name.is_empty());
+    let Some((database, name)) = parts.filter(|(_, name)| !name.contains('.')) else {
+        return Err(Fault::new(format!("`{text}` is not `DATABASE.TABLE`"), "for example: `sales.orders`"));
+    };
+    if database.len().max(name.len()) > MAX_LENGTH {
+        let message = format!("Glue allows no name of more than {MAX_LENGTH} characters");
+        return Err(Fault::new(message, "shorten it"));
     }
-}
-
-impl fmt::Display for TableName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.database, self.name)
+    let is_plain = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '_');
+    // The database is often there already, and Glue's console lets it have hyphens.
+    if !database.chars().all(|c| is_plain(c) || c == '-') || !name.chars().all(is_plain) {
+        let help = format!("use `a-z`, `0-9` and `_`: `{}.{}`", catalog_name(database), catalog_name(name));
+        return Err(Fault::new(format!("`{text}` is not a name that Glue and Athena both keep"), help));
     }
+    Ok(TableName { database: database.to_owned(), name: name.to_owned() })
 }
 
 #[cfg(test)]
@@ -55,12 +34,12 @@ mod tests {
     fn a_name_is_two_plain_parts_of_bounded_length() {
         let longest = format!("db.{}", "t".repeat(255));
         for text in ["sales.orders_2", "raw-zone.orders", &longest] {
-            assert_eq!(TableName::parse(text).unwrap().to_string(), text);
+            assert_eq!(parse(text).unwrap().to_string(), text);
         }
         for text in
             ["orders", ".orders", "sales.", "a.b.c", "Sales.orders", "a.b-c", "a.b`c", &format!("{longest}t")]
         {
-            assert!(TableName::parse(text).is_err(), "{text}");
+            assert!(parse(text).is_err(), "{text}");
         }
     }
 }

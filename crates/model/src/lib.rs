@@ -7,6 +7,7 @@ mod policy;
 mod read_options;
 mod result;
 mod schema;
+pub mod services;
 pub mod stored;
 pub mod text;
 

@@ -131,6 +131,12 @@ pub enum HoldCause {
     Overwrite,
     /// Its records cannot be put into partitions.
     Partitioning,
+    /// It is in an archive storage class.
+    Archived,
+    /// A function cannot read it in the time that it has.
+    TooLarge,
+    /// The dataset's config contradicts its table.
+    Config,
 }
 
 /// The result of one rule or expectation.

@@ -19,6 +19,9 @@ pub enum Error {
     /// The object was overwritten while it was being read.
     #[error("`{0}` changed while it was being read; try again once its writer has finished")]
     Changed(Location),
+    /// The object exists, but cannot be read until it is restored.
+    #[error("`{}` is archived; restore it, and gate it again", .0.location)]
+    Archived(Box<crate::Entry>),
     /// Anything else. Nothing is known of whether a write took effect.
     #[error("cannot {action} `{location}`: {cause}")]
     Failed {

@@ -26,6 +26,11 @@ pub trait Store: Send + Sync {
     /// Pins the current version of an object for reading.
     fn open(&self, location: &Location) -> Result<Arc<dyn Object>>;
 
+    /// Pins one version of an object in a bucket that keeps them. Elsewhere there is only the current one.
+    fn open_version(&self, location: &Location, _version_id: &str) -> Result<Arc<dyn Object>> {
+        self.open(location)
+    }
+
     /// What is known of an object without reading it. A folder is no object.
     fn head(&self, location: &Location) -> Result<Option<Entry>>;
 

@@ -2,54 +2,21 @@
 
 use arrow::array::RecordBatch;
 use arrow::compute::interleave_record_batch;
-use arrow::datatypes::SchemaRef;
 use indexmap::IndexMap;
 use lakegate_config::Dataset;
 use lakegate_model::Hold;
 use lakegate_model::text::grouped;
-use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
 
+use super::parquet_file::ParquetFile;
 use super::partition::{Partitions, hold};
 use super::staging::{Output, StagedFile, Staging};
 use crate::Result;
 
-/// A row group is kept in memory until it is complete.
-const ROW_GROUP_BYTES: usize = 32 << 20;
 /// Records of several partitions wait until this much has gathered, to make row groups worth having.
 const WAITING_BYTES: usize = 64 << 20;
 /// File systems allow 255 bytes in a name, and S3 allows 1,024 in a whole key.
 const MAX_NAME_BYTES: usize = 255;
 const MAX_FOLDER_BYTES: usize = 640;
-
-/// Snappy Parquet, with row groups of a bounded size.
-pub(super) struct ParquetFile<W: std::io::Write + Send>(ArrowWriter<W>);
-
-impl<W: std::io::Write + Send> ParquetFile<W> {
-    pub(super) fn new(out: W, schema: SchemaRef) -> Result<Self> {
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
-            // A column with more distinct values than this gains little from a dictionary, and hashing them is slow.
-            .set_dictionary_page_size_limit(128 << 10)
-            .build();
-        let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
-        Ok(Self(ArrowWriter::try_new_with_options(out, schema, options)?))
-    }
-
-    pub(super) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.0.write(batch)?;
-        if self.0.memory_size() > ROW_GROUP_BYTES {
-            self.0.flush()?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn finish(self) -> Result<W> {
-        Ok(self.0.into_inner()?)
-    }
-}
 
 struct Partition {
     file: ParquetFile<StagedFile>,
@@ -143,7 +110,7 @@ impl<'a> CuratedFiles<'a> {
                 file.write(&interleave_record_batch(&batches, rows)?)?;
             }
             // Only one partition at a time holds encoders, however many there are.
-            file.0.flush()?;
+            file.end_row_group()?;
         }
         self.waiting.clear();
         self.waiting_bytes = 0;

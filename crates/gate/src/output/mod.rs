@@ -1,6 +1,7 @@
 //! The files that a run or a check writes.
 
 mod curated;
+mod parquet_file;
 mod partition;
 mod quarantine;
 mod rows_out;

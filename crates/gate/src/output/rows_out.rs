@@ -11,7 +11,7 @@ use lakegate_model::{Location, Schema};
 use lakegate_records::{JsonRows, Rejected};
 use lakegate_store::{Object, Store, Upload};
 
-use super::curated::ParquetFile;
+use super::parquet_file::ParquetFile;
 use super::shape::Shape;
 use crate::sorting::{Destination, Sorted};
 use crate::{Error, Result};

@@ -268,7 +268,7 @@ impl Scalars {
             .map(|(line, text)| format!("`{}` in line {line}", printable(text)))
             .collect();
         Some(format!(
-            "among its {} it has {}, such as {}; declare its type under `columns` to quarantine those",
+            "among its {} it has {}, such as {}; if it is not text, declare its type under `columns`",
             usual.plural(),
             counted(odd, "other value"),
             examples.join(", ")

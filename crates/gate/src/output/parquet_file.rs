@@ -1,0 +1,56 @@
+//! Snappy Parquet, with row groups of a bounded size.
+
+use std::io::{self, Write};
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+
+use crate::Result;
+
+/// A row group is kept in memory until it is complete.
+const ROW_GROUP_BYTES: usize = 32 << 20;
+
+pub(super) struct ParquetFile<W: Write + Send>(ArrowWriter<Lent<W>>);
+
+impl<W: Write + Send> ParquetFile<W> {
+    pub(super) fn new(out: W, schema: SchemaRef) -> Result<Self> {
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            // A column with more distinct values than this gains little from a dictionary, and hashing them is slow.
+            .set_dictionary_page_size_limit(128 << 10)
+            .build();
+        let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
+        Ok(Self(ArrowWriter::try_new_with_options(Lent(Some(out)), schema, options)?))
+    }
+
+    pub(super) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.0.write(batch)?;
+        if self.0.memory_size() > ROW_GROUP_BYTES { self.end_row_group() } else { Ok(()) }
+    }
+
+    pub(super) fn end_row_group(&mut self) -> Result<()> {
+        Ok(self.0.flush()?)
+    }
+
+    pub(super) fn finish(mut self) -> Result<W> {
+        self.0.finish()?;
+        Ok(self.0.inner_mut().0.take().expect("only `finish` takes the output back"))
+    }
+}
+
+/// An output that can be taken back. The library's own way to do that turns a full disk into mere text.
+struct Lent<W>(Option<W>);
+
+impl<W: Write> Write for Lent<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.as_mut().map_or(Ok(0), |out| out.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.as_mut().map_or(Ok(()), Write::flush)
+    }
+}
