@@ -201,6 +201,9 @@ impl Records {
         if !findings.cut_times.is_empty() {
             notices.push(format!("times are cut to microseconds in {}", listed(&findings.cut_times)));
         }
+        if !findings.bent.is_empty() {
+            notices.push(format!("the declared types of {} drop leading zeros, a `+` or last digits of some values; `string` keeps them", listed(&findings.bent)));
+        }
         if findings.empty_rows > 0 {
             notices.push(format!("passed over {}", counted(findings.empty_rows, "empty row")));
         }

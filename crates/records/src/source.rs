@@ -156,7 +156,7 @@ impl Source {
 
     /// `width` is the number of arrays that a batch will have.
     pub(crate) fn pieces(&self, limit: usize, width: usize) -> Pieces<'_> {
-        let max_records = (CHUNK_VALUES / width.max(16)).max(16);
+        let max_records = (CHUNK_VALUES / width.max(64)).max(16);
         let pieces = || -> Result<Pieces, Stop> {
             Ok(match &self.layout {
                 Layout::Csv(csv) => Box::new(

@@ -33,6 +33,8 @@ pub(crate) struct Findings {
     pub(crate) met: BTreeSet<String>,
     /// Columns with times finer than microseconds.
     pub(crate) cut_times: BTreeSet<String>,
+    /// Columns whose declared type took a leading zero, a sign or last digits from a value.
+    pub(crate) bent: BTreeSet<String>,
     pub(crate) empty_rows: u64,
 }
 
@@ -40,6 +42,7 @@ impl Findings {
     pub(crate) fn add(&mut self, other: Self) {
         self.met.extend(other.met);
         self.cut_times.extend(other.cut_times);
+        self.bent.extend(other.bent);
         self.empty_rows += other.empty_rows;
     }
 }

@@ -29,6 +29,7 @@ pub(crate) struct Builder<'a> {
     length: usize,
     null_rows: Vec<u32>,
     has_cut_times: bool,
+    has_bent_values: bool,
 }
 
 enum Values {
@@ -61,7 +62,16 @@ impl<'a> Builder<'a> {
             _ => Values::Integers(Vec::with_capacity(rows)),
         };
         let children = plan.children.iter().map(|child| Self::new(child, rows)).collect();
-        Self { plan, children, is_met: false, values, length: 0, null_rows: Vec::new(), has_cut_times: false }
+        Self {
+            plan,
+            children,
+            is_met: false,
+            values,
+            length: 0,
+            null_rows: Vec::new(),
+            has_cut_times: false,
+            has_bent_values: false,
+        }
     }
 
     #[inline]
@@ -115,9 +125,10 @@ impl<'a> Builder<'a> {
 
     pub(crate) fn finish(self, findings: &mut Findings) -> ArrayRef {
         const CONSISTENT: &str = "a builder keeps its buffers in step";
-        let Self { plan, children, is_met, values, length, null_rows, has_cut_times } = self;
+        let Self { plan, children, is_met, values, length, null_rows, has_cut_times, has_bent_values } = self;
         findings.met.extend((is_met && !plan.is_observed).then(|| plan.path.clone()));
         findings.cut_times.extend(has_cut_times.then(|| plan.path.clone()));
+        findings.bent.extend(has_bent_values.then(|| plan.path.clone()));
         let nulls = validity(length, &null_rows);
         let mut children: Vec<_> = children.into_iter().map(|child| child.finish(findings)).collect();
         let offsets = |offsets: Vec<i32>| OffsetBuffer::new(offsets.into());

@@ -78,7 +78,12 @@ impl Builder<'_> {
             _ => plan.style,
         };
         let read = |basis, style| typed(text, &plan.kind, basis, style, conventions);
-        match (read(plan.basis, style), &mut self.values) {
+        let bent = || {
+            let bent = read(Basis::Declared, style).filter(|_| plan.basis == Basis::Declared);
+            self.has_bent_values |= bent.is_some();
+            bent
+        };
+        match (read(plan.basis.min(Basis::Stored), style).or_else(bent), &mut self.values) {
             (Some(Typed::Integer(value)), Values::Integers(values)) => values.push(value),
             (Some(Typed::Float(value)), Values::Floats(values)) => values.push(value),
             (Some(Typed::Decimal(value)), Values::Decimals(values)) => values.push(value),
@@ -146,7 +151,7 @@ impl Builder<'_> {
         let way_out = match self.plan.basis {
             Basis::Declared => "mend the value, or list it under `nulls` if it means null",
             _ => {
-                "a column keeps the type that it began with, so mend the value, or list it under `nulls` if it means null"
+                "a column keeps the type that it began with, so if the value is right, gate into a new dataset that declares a wider type"
             }
         };
         self.refuse_with(

@@ -183,8 +183,8 @@ impl<'a> Detector<'a> {
             return Ok(true);
         }
         match (self.remembered.map(|dialect| dialect.header), sample.is_record(0)) {
-            (Some(true), true) if known == 0 => Err(Stop::Unreadable(
-                "its first row looks like a record, but the dataset's files have a header; add one, or set `header`".into(),
+            (Some(true), _) if !sample.rows[0].cells.iter().any(|cell| self.known_names.contains(&catalog_name(cell))) => Err(Stop::Unreadable(
+                "its first row names none of the dataset's columns; add the header if it lacks one, or else set `header`".into(),
             )),
             (Some(remembered), _) => Ok(remembered),
             (None, true) => {

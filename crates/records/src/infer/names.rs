@@ -14,12 +14,14 @@ pub(super) fn assign<'a>(
 ) -> Vec<usize> {
     let mut positions = vec![None; names.len()];
     let mut claimed = HashSet::new();
-    let forms: [fn(&str) -> String; 3] = [str::to_owned, str::to_lowercase, catalog_form];
-    for form in forms {
+    let forms: [fn(&str) -> String; 4] = [str::to_owned, str::to_lowercase, with_underscores, catalog_name];
+    for (pass, form) in forms.into_iter().enumerate() {
         if !positions.contains(&None) {
             break;
         }
         let free = columns.iter().enumerate().rev().filter(|(position, _)| !claimed.contains(position));
+        // Symbols count, so that `price $` is not `price €`. But a name from the catalog has lost them.
+        let free = free.filter(|(_, column)| pass < 3 || **column == catalog_name(column));
         let mut free: HashMap<_, _> = free.map(|(position, column)| (form(column), position)).collect();
         for (name, position) in names.iter().zip(&mut positions).filter(|(_, position)| position.is_none()) {
             *position = free.remove(&form(name));
@@ -41,14 +43,22 @@ pub(super) fn assign<'a>(
     names.iter().zip(positions).map(|(name, position)| position.unwrap_or_else(|| place(name))).collect()
 }
 
-/// Names of nothing but punctuation share a catalog name without being the same.
-fn catalog_form(name: &str) -> String {
-    if name.contains(char::is_alphanumeric) { catalog_name(name) } else { name.to_owned() }
+fn with_underscores(name: &str) -> String {
+    name.to_lowercase()
+        .split([' ', '_', '-', '.'])
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("_")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn symbols_count_unless_the_catalog_has_dropped_them() {
+        assert_eq!(assign(&mut vec!["price $", "grosse"], &["price €", "Größe"], &HashSet::new()), [2, 1]);
+    }
 
     #[test]
     fn the_closest_spelling_wins_and_twins_stay_apart() {

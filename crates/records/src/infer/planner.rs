@@ -52,11 +52,11 @@ pub(crate) fn plan(
     let Planner { mut notices, new_columns, is_stable, date_orders, .. } = planner;
     if !new_columns.is_empty() {
         let fate = match known.on_new_column {
-            OnNewColumn::Add => "added to the dataset",
-            OnNewColumn::Ignore => "left out, because `on_new_column` is `ignore`",
+            OnNewColumn::Add => "new to the dataset",
+            OnNewColumn::Ignore => "new, and left out because `on_new_column` is `ignore`",
             OnNewColumn::Hold => return Err(ReadError::NewColumns(new_columns)),
         };
-        notices.push(format!("new and {fate}: {}", listed(&new_columns)));
+        notices.push(format!("{fate}: {}", listed(&new_columns)));
     }
     let position = |name: &String| match root.targets.get(name) {
         Some(Target::Field(position)) => Some(*position),
@@ -224,8 +224,7 @@ impl Planner<'_> {
         let [points, commas] = scalars.marks.only;
         let by_majority =
             (points + commas > 0).then_some(if commas > points { Mark::Comma } else { Mark::Point });
-        let remembered =
-            self.known.dialect.as_ref().and_then(|dialect| dialect.date_orders.get(path).copied());
+        let remembered = self.remembered_order(path);
         let of_column =
             if scalars.orders.are_silent() { remembered } else { scalars.orders.unanimous(ORDERS) };
         Style {
@@ -234,10 +233,20 @@ impl Planner<'_> {
         }
     }
 
+    fn remembered_order(&self, path: &str) -> Option<DateOrder> {
+        self.known.dialect.as_ref()?.date_orders.get(path).copied()
+    }
+
     /// Remembers and reports the choices that `style` stands for.
     fn account_for(&mut self, path: &str, kind: &ColumnType, scalars: &Scalars, style: Style) {
         match kind {
             ColumnType::Date | ColumnType::Timestamp => {
+                if self.remembered_order(path).zip(style.order).is_some_and(|(usual, here)| usual != here)
+                    && !scalars.orders.are_silent()
+                {
+                    self.notices.push(format!("`{path}` has day and month in another order than the dataset's first file; set `date_format` to allow only one"));
+                }
+
                 self.date_orders.extend(style.order.map(|order| (path.to_owned(), order)))
             }
             ColumnType::String | ColumnType::Boolean | ColumnType::Binary => {}

@@ -12,6 +12,36 @@ use crate::Known;
 const WRAPPER_KEYS: [&str; 8] =
     ["records", "data", "results", "rows", "value", "features", "logevents", "events"];
 
+/// Parts of the keys that describe a reply. Any other key may be a field of a record, and must not be lost.
+const ENVELOPE_WORDS: [&str; 26] = [
+    "count",
+    "total",
+    "next",
+    "prev",
+    "page",
+    "pagin",
+    "cursor",
+    "offset",
+    "limit",
+    "more",
+    "meta",
+    "link",
+    "status",
+    "success",
+    "error",
+    "message",
+    "version",
+    "type",
+    "object",
+    "odata",
+    "token",
+    "generated",
+    "owner",
+    "loggroup",
+    "logstream",
+    "subscriptionfilters",
+];
+
 impl Json {
     /// Whether `text` begins as JSON records do. One broken line at the top does not decide it.
     pub(crate) fn begins(text: &str) -> bool {
@@ -82,7 +112,12 @@ fn wrapper_key(text: &str, known: &Known, is_named_lines: bool, notices: &mut Ve
     let columns = stored.chain(known.declared.iter().filter_map(|column| column.path.split('.').next()));
     let lists: Vec<_> = members.iter().filter(|(_, is_list)| *is_list).map(|(key, _)| key).collect();
     let [key] = lists[..] else { return None };
-    let (is_alone, is_usual) = (members.len() == 1, WRAPPER_KEYS.contains(&key.to_lowercase().as_str()));
+    let is_envelope = |other: &String| {
+        other == key || ENVELOPE_WORDS.iter().any(|word| other.to_lowercase().contains(word))
+    };
+    let is_alone = members.len() == 1;
+    let is_usual = WRAPPER_KEYS.contains(&key.to_lowercase().as_str())
+        && members.iter().all(|(other, _)| is_envelope(other));
     let is_one_document = rest.trim().is_empty() && !is_named_lines;
     if find_column(columns, key).is_some() || key.contains('.') {
         return None;

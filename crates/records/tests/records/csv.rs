@@ -104,6 +104,7 @@ fn a_first_row_of_values_is_no_header_but_one_of_years_is() {
     );
     assert_eq!(read("country,2019,2020\nNO,5,6\n").types(), "country:string,2019:bigint,2020:bigint");
     assert!(Reader::after("a,b\n1,2\n").refusal("3,4\n5,6\n").contains("set `header`"));
+    assert!(Reader::after("name,city\nann,rome\n").refusal("bob,paris\n").contains("names none"));
     let named =
         Reader::declaring(&[("id", "int"), ("name", "string")]).with(|options| options.header = Some(false));
     assert_eq!(named.read("1,x\n").rows, [r#"{"id":1,"name":"x"}"#]);

@@ -29,7 +29,7 @@ fn every_layout_gives_the_same_records() {
 fn a_record_with_a_list_in_it_is_no_wrapper_until_the_config_says_so() {
     let order = r#"{"id": 7, "body": {"lines": 1, "items": [{"a": 1}, {"a": 2}]}}"#;
     assert_eq!(read(order).rows.len(), 1);
-    assert_eq!(read(r#"{"id": 7, "items": [{"a": 1}, {"a": 2}]}"#).rows.len(), 1);
+    assert_eq!(read(r#"{"id": 7, "events": [{"a": 1}, {"a": 2}]}"#).rows.len(), 1);
     let at = |path: &str| Reader::default().with(|options| options.records_path = Some(path.to_owned()));
     assert_eq!(at("body.items").read(order).rows.len(), 2);
     assert!(at("body.lines").refusal(order).contains("no array of records at `body.lines`"));

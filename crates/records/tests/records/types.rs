@@ -91,6 +91,7 @@ fn a_value_that_does_not_fit_is_never_bent() {
         .read("n,d\n0.5,1\n3000000000,1\n1,1.005\n1,100\n012,1.5\n12.0,\n");
     assert_eq!(read.rows, [r#"{"n":12,"d":1.50}"#, r#"{"n":12,"d":null}"#]);
     assert_eq!(read.rejected.len(), 4);
+    assert!(read.notices.contains("`n` drop leading zeros"), "{}", read.notices);
 
     let postcode = Reader::after("code\n12345\n").read("code\n01234\n");
     assert!(postcode.reason().contains("would lose something"), "{}", postcode.reason());
@@ -110,10 +111,7 @@ fn a_struct_may_gain_and_lose_fields() {
     let later = r#"{"S":{"c":true,"b":"x"}}"#;
     let read = reader.read(later);
     assert_eq!(read.types(), "s:struct<a:bigint,b:string,c:boolean>");
-    assert_eq!(
-        read.notices,
-        "new and added to the dataset: `s.c`\nmissing from the data, and so null: `s.a`"
-    );
+    assert_eq!(read.notices, "new to the dataset: `s.c`\nmissing from the data, and so null: `s.a`");
 
     reader.known.on_new_column = OnNewColumn::Ignore;
     assert_eq!(reader.read(later).rows, [r#"{"s":{"a":null,"b":"x"}}"#]);
