@@ -1,23 +1,55 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
+BINARIES := $(abspath $(TARGET))/debug
 TOOLS := .venv/test/bin
+FUNCTIONS := $(notdir $(wildcard functions/*))
 
-.PHONY: demo test lint rust
+# For `make build` and `make deploy`: x86_64 or arm64.
+ARCH ?= x86_64
+# For `make deploy`: more of the template's parameters, and more flags for `sam deploy`.
+PARAMETERS ?=
+SAM_FLAGS ?= $(if $(wildcard samconfig.toml),,--guided)
+# For `make invoke`.
+FUNCTION ?= guard
+EVENT ?= infra/events/$(FUNCTION)/default.json
 
-demo: rust ## Gate the example files in ./demo
-	cargo build --locked --package lakegate
+.PHONY: demo test lint build deploy invoke emulator help binaries rust
+
+demo: binaries ## Gate the example files in ./demo
 	rm -rf demo
-	@examples/demo.sh $(TARGET)/debug/lakegate demo
+	@examples/demo.sh $(BINARIES)/lakegate demo
 
-test: rust .venv/test/ready ## Run every test
-	cargo build --locked --workspace --all-targets
+test: binaries .venv/test/ready .venv/emu/ready .venv/sam/ready ## Run every test, those on the AWS emulator too
 	cargo test --locked --workspace
-	LAKEGATE_BINARIES=$(abspath $(TARGET))/debug $(TOOLS)/pytest tests
+	LAKEGATE_BINARIES=$(BINARIES) $(TOOLS)/pytest tests
 
-lint: rust .venv/test/ready ## Check format and style
+lint: rust .venv/test/ready .venv/lint/ready ## Check format, style and the template
 	cargo fmt --check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
+	.venv/lint/bin/cfn-lint template.yaml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+build: rust .venv/lambda/ready ## Build the functions for Lambda, into target/lambda/
+	$(if $(filter x86_64 arm64,$(ARCH)),,$(error ARCH is `$(ARCH)`; use x86_64 or arm64))
+	PATH="$(CURDIR)/.venv/lambda/bin:$$PATH" cargo lambda build --locked --release --$(subst _,-,$(ARCH)) \
+		--output-format zip --lambda-dir target/lambda $(addprefix --package ,$(FUNCTIONS))
+
+deploy: build .venv/sam/ready ## Deploy the stack to your AWS account; asks for its settings the first time
+	.venv/sam/bin/sam deploy $(SAM_FLAGS) --parameter-overrides Architecture=$(ARCH) $(PARAMETERS)
+
+invoke: binaries .venv/lambda/ready ## Call FUNCTION with EVENT on this machine
+	@PATH="$(CURDIR)/.venv/lambda/bin:$$PATH" infra/invoke.sh $(BINARIES)/$(FUNCTION) $(EVENT)
+
+emulator: .venv/emu/ready ## Run the AWS emulator on 127.0.0.1:4566
+	. infra/emulator.env && BIND_HOST=127.0.0.1 MINISTACK_HOST=127.0.0.1 GATEWAY_PORT=$${AWS_ENDPOINT_URL##*:} \
+		IOT_MTLS_ENABLED=0 SFTP_ENABLED=0 exec .venv/emu/bin/ministack
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s%s\n", $$1, $$2 }' Makefile
+
+# `--workspace` and `--examples` select the features that the tests select, so that dependencies are built once.
+binaries: rust
+	cargo build --locked --workspace --bins --examples
 
 rust:
 	@command -v cargo >/dev/null || { echo "lakegate needs Rust 1.95 or later: https://rustup.rs"; exit 2; }
@@ -26,5 +58,5 @@ rust:
 .venv/%/ready: tests/requirements/%.txt
 	@command -v python3 >/dev/null || { echo "this needs Python 3.10 or later, with its venv module"; exit 2; }
 	python3 -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --requirement $<
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	@touch $@

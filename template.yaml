@@ -1,0 +1,843 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: lakegate, a quality gate for an S3 data lake
+
+Metadata:
+  AWS::CloudFormation::Interface:
+    ParameterGroups:
+      - Label: {default: Lake}
+        Parameters: [LakeBucket, LakePrefix, KmsKeyArn]
+      - Label: {default: Gate}
+        Parameters:
+          [EnableGate, SourceBucket, SourcePrefix, GlueDatabase, GuardMemory, GuardStorage, GuardConcurrency, GuardPolicyArn]
+      - Label: {default: Alerts}
+        Parameters: [AlertEmail, DigestSeconds, AlertOnGlue, EventBus]
+      - Label: {default: Functions}
+        Parameters: [Architecture, LogRetentionDays]
+
+Parameters:
+  AlertEmail:
+    Type: String
+    Default: ""
+    Description: An address that gets every alert and alarm. Empty subscribes nobody.
+    AllowedPattern: ^([^@\s]+@[^@\s]+)?$
+    ConstraintDescription: must be an email address, or empty
+  LakeBucket:
+    Type: String
+    Default: ""
+    Description: The name of your own bucket for the lake, in this region. Empty makes a new one.
+    AllowedPattern: ^([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])?$
+    ConstraintDescription: must be a bucket's name without s3://, or empty
+  LakePrefix:
+    Type: String
+    Default: ""
+    Description: The lake's folder in its bucket, such as lake/. Empty is the whole bucket.
+    AllowedPattern: ^([^/*?$]+/)*$
+    ConstraintDescription: must end in / and not begin with it, and have none of * ? $
+  EnableGate:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: False leaves out the guard function, its queue, its state machines and its dashboard.
+  SourceBucket:
+    Type: String
+    Default: ""
+    Description: The bucket in which files land, in this region. Empty is the lake's bucket.
+    AllowedPattern: ^([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])?$
+    ConstraintDescription: must be a bucket's name without s3://, or empty
+  SourcePrefix:
+    Type: String
+    Default: ""
+    Description: The folder above all sources. Empty is the lake's landing/, or all of SourceBucket if that is set.
+    AllowedPattern: ^([^/*?$]+/)*$
+    ConstraintDescription: must end in / and not begin with it, and have none of * ? $
+  GlueDatabase:
+    Type: String
+    Default: lakegate
+    Description: The Glue database in which the gate may keep tables. A * stands for any text.
+    AllowedPattern: ^[a-z0-9_*-]+$
+    ConstraintDescription: must be made of a-z 0-9 _ - *
+  Architecture:
+    Type: String
+    Default: x86_64
+    AllowedValues: [x86_64, arm64]
+    Description: What the functions were built for. `make deploy` sets it.
+  GuardMemory:
+    Type: Number
+    Default: 3008
+    MinValue: 512
+    MaxValue: 10240
+    Description: The guard's memory in MB. Each 1769 MB brings one core.
+  GuardStorage:
+    Type: Number
+    Default: 2048
+    MinValue: 512
+    MaxValue: 10240
+    Description: The guard's /tmp in MB, for rules that spill, such as IsUnique.
+  GuardConcurrency:
+    Type: Number
+    Default: 20
+    MinValue: 2
+    MaxValue: 1000
+    Description: How many guards the queue, and each backfill, may run at once.
+  GuardPolicyArn:
+    Type: String
+    Default: ""
+    Description: A managed policy to add to the guard's role, for folders other than the default ones.
+    AllowedPattern: ^(arn:[a-z-]+:iam::\w+:policy/.+)?$
+    ConstraintDescription: must be the ARN of a managed policy, or empty
+  DigestSeconds:
+    Type: Number
+    Default: 300
+    MinValue: 1
+    MaxValue: 86400
+    Description: After a dataset's first alert, its failures are gathered for this long into one digest.
+  AlertOnGlue:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: True also alerts on the failed results of Glue Data Quality and DataBrew.
+  EventBus:
+    Type: String
+    Default: default
+    Description: The name of the existing bus that gets lakegate's events.
+    AllowedPattern: ^[A-Za-z0-9._-]+$
+    ConstraintDescription: must be a bus's name, not its ARN
+  KmsKeyArn:
+    Type: String
+    Default: ""
+    Description: Your KMS key for the new bucket, the queues, the topic and the logs. Empty uses AWS's own keys.
+    AllowedPattern: ^(arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/.+)?$
+    ConstraintDescription: must be the ARN of a key, not of an alias, or empty
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 3653]
+    Description: How long the functions' logs are kept.
+
+Rules:
+  SourceIsNotTheWholeLake:
+    RuleCondition: !And [!Not [!Equals [!Ref SourceBucket, ""]], !Equals [!Ref SourceBucket, !Ref LakeBucket]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SourcePrefix, ""]]
+        AssertDescription: SourceBucket is the lake's bucket; leave it empty, or set SourcePrefix
+
+Conditions:
+  Gate: !Equals [!Ref EnableGate, "true"]
+  NewBucket: !Equals [!Ref LakeBucket, ""]
+  SourceInLakeBucket: !Equals [!Ref SourceBucket, ""]
+  NoSourcePrefix: !Equals [!Ref SourcePrefix, ""]
+  SourceIsLanding: !And [!Condition SourceInLakeBucket, !Condition NoSourcePrefix]
+  HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasEmail: !Not [!Equals [!Ref AlertEmail, ""]]
+  HasGuardPolicy: !Not [!Equals [!Ref GuardPolicyArn, ""]]
+  GlueAlerts: !Equals [!Ref AlertOnGlue, "true"]
+
+Globals:
+  Function:
+    Runtime: provided.al2023
+    Handler: bootstrap
+    Architectures: [!Ref Architecture]
+
+Resources:
+  # ---------------------------------------------------------------- The lake
+
+  Bucket:
+    Type: AWS::S3::Bucket
+    Condition: NewBucket
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BucketEncryption:
+        ServerSideEncryptionConfiguration:
+          - !If
+            - HasKey
+            - BucketKeyEnabled: true
+              ServerSideEncryptionByDefault: {SSEAlgorithm: "aws:kms", KMSMasterKeyID: !Ref KmsKeyArn}
+            - ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      OwnershipControls:
+        Rules: [{ObjectOwnership: BucketOwnerEnforced}]
+      # With versions, a file that is overwritten before its turn can still be read.
+      VersioningConfiguration: {Status: Enabled}
+      NotificationConfiguration:
+        EventBridgeConfiguration: {EventBridgeEnabled: true}
+      LifecycleConfiguration:
+        Rules:
+          - Id: unfinished-uploads
+            Status: Enabled
+            AbortIncompleteMultipartUpload: {DaysAfterInitiation: 2}
+          - Id: replaced-state
+            Status: Enabled
+            Prefix: !Sub ${LakePrefix}_lakegate/
+            NoncurrentVersionExpiration: {NoncurrentDays: 1}
+            ExpiredObjectDeleteMarker: true
+
+  BucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    Condition: NewBucket
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      Bucket: !Ref Bucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: TlsOnly
+            Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
+            Condition: {Bool: {aws:SecureTransport: "false"}}
+
+  # ---------------------------------------------------------------- The gate: S3 → EventBridge → SQS → guard
+
+  ObjectLanded:
+    Type: AWS::Events::Rule
+    Condition: Gate
+    Properties:
+      Description: Queues each new object of the source for the gate
+      EventPattern:
+        source: [aws.s3]
+        detail-type: [Object Created, Object Restore Completed]
+        detail:
+          bucket:
+            name:
+              - !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
+          object:
+            key: !If
+              - SourceIsLanding
+              - [{prefix: !Sub "${LakePrefix}landing/"}]
+              - !If [NoSourcePrefix, [{exists: true}], [{prefix: !Ref SourcePrefix}]]
+      Targets:
+        - Id: queue
+          Arn: !GetAtt GateQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt GateDeadLetters.Arn}
+
+  GateQueue:
+    Type: AWS::SQS::Queue
+    Condition: Gate
+    Properties:
+      # Twice the guard's timeout. The guard shortens it for a message that it hands back.
+      VisibilityTimeout: 1800
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt GateDeadLetters.Arn, maxReceiveCount: 6}
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, !Ref AWS::NoValue, true]
+
+  GateDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: Gate
+    Properties:
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, !Ref AWS::NoValue, true]
+
+  GateQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: Gate
+    Properties:
+      Queues: [!Ref GateQueue, !Ref GateDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Rules
+            Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: "*"
+            Condition:
+              ArnLike:
+                aws:SourceArn:
+                  - !GetAtt ObjectLanded.Arn
+                  # For further sources, which the user connects with rules of their own.
+                  - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${AWS::StackName}-source-*
+          - Sid: TlsOnly
+            Effect: Deny
+            Principal: "*"
+            Action: sqs:*
+            Resource: "*"
+            Condition: {Bool: {aws:SecureTransport: "false"}}
+
+  Guard:
+    Type: AWS::Serverless::Function
+    Condition: Gate
+    Properties:
+      Description: Gates each object that lands
+      CodeUri: target/lambda/guard/bootstrap.zip
+      Role: !GetAtt GuardRole.Arn
+      Timeout: 900
+      MemorySize: !Ref GuardMemory
+      EphemeralStorage: {Size: !Ref GuardStorage}
+      LoggingConfig: {LogGroup: !Ref GuardLogs}
+      Environment:
+        Variables:
+          LAKEGATE_CONFIG: !Sub
+            - s3://${Lake}/${LakePrefix}config/lakegate.toml
+            - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+          LAKEGATE_EVENT_BUS: !Ref EventBus
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt GateQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref GuardConcurrency}
+
+  GuardLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: Gate
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  GuardRole:
+    Type: AWS::IAM::Role
+    Condition: Gate
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns: !If [HasGuardPolicy, [!Ref GuardPolicyArn], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: guard
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              # Not narrowed to prefixes: without it, S3 answers a missing key with 403 instead of 404.
+              - Sid: List
+                Effect: Allow
+                Action: s3:ListBucket
+                Resource:
+                  - !If [NewBucket, !GetAtt Bucket.Arn, !Sub "arn:${AWS::Partition}:s3:::${LakeBucket}"]
+                  - !If [SourceInLakeBucket, !Ref AWS::NoValue, !Sub "arn:${AWS::Partition}:s3:::${SourceBucket}"]
+              - Sid: Read
+                Effect: Allow
+                Action: [s3:GetObject, s3:GetObjectVersion]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*
+                    - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
+                      Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}config/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}reference/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              # Whatever the parameters and the config say, the gate cannot write where it would trigger itself.
+              - Sid: NeverWriteToTheSource
+                Effect: Deny
+                Action: [s3:PutObject, s3:DeleteObject]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*
+                    - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
+                      Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
+              - Sid: Outputs
+                Effect: Allow
+                Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:AbortMultipartUpload]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}curated/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}quarantine/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: State
+                Effect: Allow
+                Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: Catalog
+                Effect: Allow
+                Action:
+                  - glue:GetDatabase
+                  - glue:CreateDatabase
+                  - glue:GetTable
+                  - glue:CreateTable
+                  - glue:UpdateTable
+                  - glue:GetPartitions
+                  - glue:BatchCreatePartition
+                  - glue:BatchUpdatePartition
+                  - glue:UpdatePartition
+                Resource:
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*
+              - Sid: Events
+                Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
+              - Sid: Queue
+                Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes, sqs:GetQueueUrl]
+                Resource: !GetAtt GateQueue.Arn
+              - Sid: Logs
+                Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt GuardLogs.Arn
+              - !If
+                - HasKey
+                - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
+                - !Ref AWS::NoValue
+
+  # ---------------------------------------------------------------- The gate's state machines
+
+  GateMachine:
+    Type: AWS::Serverless::StateMachine
+    Condition: Gate
+    Properties:
+      DefinitionUri: infra/gate.asl.json
+      DefinitionSubstitutions:
+        Partition: !Ref AWS::Partition
+        Guard: !GetAtt Guard.Arn
+        Topic: !Ref Alerts
+      Role: !GetAtt GateMachineRole.Arn
+
+  GateMachineRole:
+    Type: AWS::IAM::Role
+    Condition: Gate
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: states.amazonaws.com}, Action: "sts:AssumeRole"}]
+      Policies:
+        - PolicyName: gate
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Sid: Guard, Effect: Allow, Action: "lambda:InvokeFunction", Resource: !GetAtt Guard.Arn}
+              - {Sid: Alerts, Effect: Allow, Action: "sns:Publish", Resource: !Ref Alerts}
+              - !If
+                - HasKey
+                - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
+                - !Ref AWS::NoValue
+
+  BackfillMachine:
+    Type: AWS::Serverless::StateMachine
+    Condition: Gate
+    Properties:
+      # Named, so that its role can refer to it without a cycle.
+      Name: !Sub ${AWS::StackName}-backfill
+      DefinitionUri: infra/backfill.asl.json
+      DefinitionSubstitutions:
+        Partition: !Ref AWS::Partition
+        Guard: !GetAtt Guard.Arn
+        Queue: !Ref GateQueue
+        Topic: !Ref Alerts
+        Concurrency: !Ref GuardConcurrency
+        ReportBucket: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+        ReportPrefix: !Sub ${LakePrefix}_lakegate/backfills
+      Role: !GetAtt BackfillMachineRole.Arn
+
+  BackfillMachineRole:
+    Type: AWS::IAM::Role
+    Condition: Gate
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: states.amazonaws.com}, Action: "sts:AssumeRole"}]
+      Policies:
+        - PolicyName: backfill
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Sid: Guard, Effect: Allow, Action: "lambda:InvokeFunction", Resource: !GetAtt Guard.Arn}
+              - {Sid: Queue, Effect: Allow, Action: "sqs:SendMessage", Resource: !GetAtt GateQueue.Arn}
+              - {Sid: Alerts, Effect: Allow, Action: "sns:Publish", Resource: !Ref Alerts}
+              - Sid: List
+                Effect: Allow
+                Action: s3:ListBucket
+                Resource: !Sub
+                  - arn:${AWS::Partition}:s3:::${Source}
+                  - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
+              - Sid: Report
+                Effect: Allow
+                Action: [s3:GetObject, s3:PutObject, s3:ListMultipartUploadParts, s3:AbortMultipartUpload]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/backfills/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: StartChildren
+                Effect: Allow
+                Action: states:StartExecution
+                Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-backfill
+              - Sid: FollowChildren
+                Effect: Allow
+                Action: [states:DescribeExecution, states:StopExecution, states:RedriveExecution]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-backfill:*
+                  - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-backfill/*
+              - !If
+                - HasKey
+                - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
+                - !Ref AWS::NoValue
+
+  # ---------------------------------------------------------------- Alerts: EventBridge → SQS → notify → SNS
+
+  Alerts:
+    Type: AWS::SNS::Topic
+    Properties:
+      DisplayName: lakegate
+      # Alarms cannot publish to a topic under alias/aws/sns, so that key is no fallback.
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  AlertsPolicy:
+    Type: AWS::SNS::TopicPolicy
+    Properties:
+      Topics: [!Ref Alerts]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Alarms
+            Effect: Allow
+            Principal: {Service: cloudwatch.amazonaws.com}
+            Action: sns:Publish
+            Resource: !Ref Alerts
+            Condition: {StringEquals: {aws:SourceAccount: !Ref AWS::AccountId}}
+          - Sid: TlsOnly
+            Effect: Deny
+            Principal: "*"
+            Action: sns:Publish
+            Resource: !Ref Alerts
+            Condition: {Bool: {aws:SecureTransport: "false", aws:PrincipalIsAWSService: "false"}}
+
+  AlertsByEmail:
+    Type: AWS::SNS::Subscription
+    Condition: HasEmail
+    Properties:
+      TopicArn: !Ref Alerts
+      Protocol: email
+      Endpoint: !Ref AlertEmail
+
+  ResultFailed:
+    Type: AWS::Events::Rule
+    Properties:
+      Description: Queues lakegate's failed results for an alert
+      EventBusName: !Ref EventBus
+      EventPattern:
+        source: [lakegate.dataquality]
+        detail-type: [Data Quality Evaluation Results Available]
+        detail: {state: [FAILED]}
+      Targets: [{Id: queue, Arn: !GetAtt AlertQueue.Arn, DeadLetterConfig: {Arn: !GetAtt AlertDeadLetters.Arn}}]
+
+  AttentionNeeded:
+    Type: AWS::Events::Rule
+    Properties:
+      Description: Queues lakegate's other calls for attention for an alert
+      EventBusName: !Ref EventBus
+      EventPattern:
+        source: [lakegate.operations]
+        detail-type: [Attention Needed]
+      Targets: [{Id: queue, Arn: !GetAtt AlertQueue.Arn, DeadLetterConfig: {Arn: !GetAtt AlertDeadLetters.Arn}}]
+
+  GlueResultFailed:
+    Type: AWS::Events::Rule
+    Condition: GlueAlerts
+    Properties:
+      Description: Queues Glue Data Quality's failed results for an alert
+      EventPattern:
+        source: [aws.glue-dataquality]
+        detail-type: [Data Quality Evaluation Results Available]
+        detail: {state: [FAILED]}
+      Targets: [{Id: queue, Arn: !GetAtt AlertQueue.Arn, DeadLetterConfig: {Arn: !GetAtt AlertDeadLetters.Arn}}]
+
+  DataBrewResultFailed:
+    Type: AWS::Events::Rule
+    Condition: GlueAlerts
+    Properties:
+      Description: Queues DataBrew's failed validations for an alert
+      EventPattern:
+        source: [aws.databrew]
+        detail-type: [DataBrew Ruleset Validation Result]
+        detail: {validationState: [{anything-but: SUCCEEDED}]}
+      Targets: [{Id: queue, Arn: !GetAtt AlertQueue.Arn, DeadLetterConfig: {Arn: !GetAtt AlertDeadLetters.Arn}}]
+
+  AlertQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      VisibilityTimeout: 360
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt AlertDeadLetters.Arn, maxReceiveCount: 6}
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, !Ref AWS::NoValue, true]
+
+  AlertDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, !Ref AWS::NoValue, true]
+
+  AlertQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref AlertQueue, !Ref AlertDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Rules
+            Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: "*"
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt ResultFailed.Arn
+                  - !GetAtt AttentionNeeded.Arn
+                  - !If [GlueAlerts, !GetAtt GlueResultFailed.Arn, !Ref AWS::NoValue]
+                  - !If [GlueAlerts, !GetAtt DataBrewResultFailed.Arn, !Ref AWS::NoValue]
+          - Sid: TlsOnly
+            Effect: Deny
+            Principal: "*"
+            Action: sqs:*
+            Resource: "*"
+            Condition: {Bool: {aws:SecureTransport: "false"}}
+
+  Notify:
+    Type: AWS::Serverless::Function
+    Properties:
+      Description: Turns failed results into alerts and digests
+      CodeUri: target/lambda/notify/bootstrap.zip
+      Role: !GetAtt NotifyRole.Arn
+      Timeout: 60
+      MemorySize: 256
+      LoggingConfig: {LogGroup: !Ref NotifyLogs}
+      Environment:
+        Variables:
+          LAKEGATE_TOPIC: !Ref Alerts
+          LAKEGATE_DIGEST_SECONDS: !Ref DigestSeconds
+          LAKEGATE_ALERT_STATE: !Sub
+            - s3://${Lake}/${LakePrefix}_lakegate/alerts/
+            - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt AlertQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+        Digests:
+          Type: Schedule
+          Properties:
+            Schedule: rate(1 minute)
+            Input: '{"flush": true}'
+
+  NotifyLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  NotifyRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      Policies:
+        - PolicyName: notify
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Sid: Alerts, Effect: Allow, Action: "sns:Publish", Resource: !Ref Alerts}
+              - Sid: List
+                Effect: Allow
+                Action: s3:ListBucket
+                Resource:
+                  - !If [NewBucket, !GetAtt Bucket.Arn, !Sub "arn:${AWS::Partition}:s3:::${LakeBucket}"]
+              - Sid: State
+                Effect: Allow
+                Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/alerts/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: Queue
+                Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt AlertQueue.Arn
+              - Sid: Logs
+                Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt NotifyLogs.Arn
+              - !If
+                - HasKey
+                - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
+                - !Ref AWS::NoValue
+
+  # ---------------------------------------------------------------- Alarms and the dashboard
+
+  FailedRulesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Gate
+    Properties:
+      AlarmDescription: Data failed its rules. The alerts and the dashboard name the datasets.
+      Namespace: lakegate
+      MetricName: RulesFailed
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
+  GateDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Gate
+    Properties:
+      AlarmDescription: >-
+        Objects could not be gated, and wait in the source. Find the cause in the guard's log, mend it, and redrive
+        the dead-letter queue.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt GateDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
+  GateBacklogAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Gate
+    Properties:
+      AlarmDescription: >-
+        An object has waited for the gate for over an hour. Look for errors in the guard's log, or raise
+        GuardConcurrency.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt GateQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 3600
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
+  AlertDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: >-
+        Failures could not be reported. Find the cause in the notify function's log, mend it, and redrive the
+        dead-letter queue.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt AlertDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
+  DigestsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The notify function keeps failing, so digests are late. Its log has the cause.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref Notify}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Condition: Gate
+    Properties:
+      # Dashboard names are shared by all regions.
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub |
+        {"widgets": [
+          {"type": "alarm", "width": 24, "height": 2, "properties": {"title": "Alarms", "alarms": [
+            "${FailedRulesAlarm.Arn}", "${GateDeadLettersAlarm.Arn}", "${GateBacklogAlarm.Arn}",
+            "${AlertDeadLettersAlarm.Arn}", "${DigestsAlarm.Arn}"]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Records by fate", "region": "${AWS::Region}", "stat": "Sum", "stacked": true, "metrics": [
+              ["lakegate", "RowsCurated"], ["lakegate", "RowsQuarantined"], ["lakegate", "RowsDropped"], ["lakegate", "RowsHeld"]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Rules and held objects", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["lakegate", "RulesPassed"], ["lakegate", "RulesFailed"], ["lakegate", "ObjectsHeld"]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Failed rules by dataset", "region": "${AWS::Region}", "metrics": [
+              [{"id": "failed", "expression": "SEARCH('{lakegate,Dataset} MetricName=\"RulesFailed\"', 'Sum', 300)"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Quarantined records by dataset", "region": "${AWS::Region}", "metrics": [
+              [{"id": "quarantined", "expression": "SEARCH('{lakegate,Dataset} MetricName=\"RowsQuarantined\"', 'Sum', 300)"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Time for one object", "region": "${AWS::Region}", "metrics": [
+              ["lakegate", "Duration", {"stat": "p50"}], ["lakegate", "Duration", {"stat": "p99"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Objects waiting", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${GateQueue.QueueName}", {"label": "queued"}],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${GateDeadLetters.QueueName}", {"label": "dead letters"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Guard function", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["AWS/Lambda", "Invocations", "FunctionName", "${Guard}"], ["AWS/Lambda", "Errors", "FunctionName", "${Guard}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${Guard}"]]}}
+        ]}
+
+Outputs:
+  Lake:
+    Description: The value of `lake` in lakegate.toml
+    Value: !Sub
+      - s3://${Lake}/${LakePrefix}
+      - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+  Config:
+    Description: Where to `lakegate publish` the config
+    Value: !Sub
+      - s3://${Lake}/${LakePrefix}config/lakegate.toml
+      - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+  AlertTopic:
+    Description: The topic of alerts and alarms
+    Value: !Ref Alerts
+  AlertDeadLetterQueue:
+    Description: Failures that could not be reported
+    Value: !GetAtt AlertDeadLetters.Arn
+  NotifyFunction:
+    Description: The function that sends alerts
+    Value: !Ref Notify
+  GuardFunction:
+    Condition: Gate
+    Description: The function that gates objects
+    Value: !Ref Guard
+  GuardRole:
+    Condition: Gate
+    Description: The guard's role, for bucket policies, key policies and Lake Formation grants
+    Value: !GetAtt GuardRole.Arn
+  GateQueue:
+    Condition: Gate
+    Description: Objects that wait for the gate
+    Value: !GetAtt GateQueue.Arn
+  GateDeadLetterQueue:
+    Condition: Gate
+    Description: Objects that could not be gated
+    Value: !GetAtt GateDeadLetters.Arn
+  GateStateMachine:
+    Condition: Gate
+    Description: Gates one object, and fails unless it is loaded
+    Value: !Ref GateMachine
+  BackfillStateMachine:
+    Condition: Gate
+    Description: Gates every object below a prefix
+    Value: !Ref BackfillMachine
