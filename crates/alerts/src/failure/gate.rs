@@ -1,0 +1,143 @@
+//! The gate's own failed results, in words.
+
+use lakegate_model::text::{counted, grouped};
+use lakegate_model::{Rows, State};
+use serde::Deserialize;
+
+use super::{Failure, dataset_of, facts, fates, name_of};
+use crate::text::{LOCATION, NAME, SENTENCE, cut, one_line, shell_word};
+
+const RULES_SHOWN: usize = 20;
+
+/// What an alert needs of [`crate::event`]. A missing field makes for a poorer alert, not for none.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Detail {
+    state: State,
+    #[serde(default)]
+    result_id: String,
+    #[serde(default)]
+    dataset: String,
+    #[serde(default)]
+    source: String,
+    owner: Option<String>,
+    hold: Option<Hold>,
+    #[serde(default)]
+    over_budget: bool,
+    rows: Option<Rows>,
+    #[serde(default)]
+    num_rules_failed: u64,
+    #[serde(default)]
+    failed_rules: Vec<FailedRule>,
+    quarantine_file: Option<String>,
+}
+
+/// Without the cause, so that a cause from a later release is no obstacle.
+#[derive(Deserialize)]
+struct Hold {
+    reason: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct FailedRule {
+    name: String,
+    rule: String,
+    failed_rows: u64,
+    message: Option<String>,
+}
+
+pub(super) fn failure(detail: Detail) -> Option<Failure> {
+    if detail.state == State::Succeeded {
+        return None;
+    }
+    let dataset = dataset_of(&detail.dataset);
+    let owner = detail.owner.as_deref().and_then(name_of);
+    let source = one_line(&detail.source, LOCATION);
+    let headline = detail.headline();
+    let facts = facts([
+        ("Dataset", Some(dataset.clone())),
+        ("Owner", owner.clone()),
+        ("Object", Some(source.clone())),
+        ("Held", detail.hold.as_ref().map(|hold| one_line(&hold.reason, SENTENCE))),
+        ("Records", detail.rows.map(fates)),
+        ("Quarantine", detail.quarantine_file.as_deref().map(|file| one_line(file, LOCATION))),
+    ]);
+    let opening = match detail.hold {
+        Some(_) => "An object is held. None of its records were loaded; it is still where it landed.",
+        None => "An object was loaded, but failed its checks.",
+    };
+    Some(Failure {
+        sender: "lakegate".to_owned(),
+        subject: format!("[lakegate] {dataset}: {headline}"),
+        body: format!("{opening}\n\n{facts}{}{}", detail.rule_list(), detail.commands()),
+        summary: format!("{source}: {headline}"),
+        rules: detail.failed_rules.iter().map(|rule| (rule.title(), rule.failed_rows)).collect(),
+        rows: detail.rows,
+        id: detail.result_id,
+        dataset,
+        owner,
+    })
+}
+
+impl Detail {
+    fn headline(&self) -> String {
+        let rows = self.rows.unwrap_or_default();
+        let some = |count, noun, verb| (count > 0).then(|| format!("{} {verb}", counted(count, noun)));
+        let parts = [
+            self.hold.as_ref().map(|_| "object held".to_owned()),
+            some(self.num_rules_failed, "rule", "failed"),
+            some(rows.quarantined, "record", "quarantined"),
+            some(rows.dropped, "record", "dropped"),
+            self.over_budget.then(|| "over budget".to_owned()),
+        ];
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        if parts.is_empty() { "failed".to_owned() } else { parts.join(", ") }
+    }
+
+    fn rule_list(&self) -> String {
+        if self.failed_rules.is_empty() {
+            return String::new();
+        }
+        let shown = &self.failed_rules[..self.failed_rules.len().min(RULES_SHOWN)];
+        let mut list = "\nFailed rules:\n".to_owned();
+        for rule in shown {
+            list += &format!("  {}", rule.title());
+            if rule.failed_rows > 0 {
+                list += &format!(" ({})", counted(rule.failed_rows, "record"));
+            }
+            list.push('\n');
+            if let Some(message) = &rule.message {
+                list += &format!("    {}\n", one_line(message, SENTENCE));
+            }
+        }
+        match self.num_rules_failed.saturating_sub(shown.len() as u64) {
+            0 => list,
+            rest => format!("{list}  and {} more\n", grouped(rest)),
+        }
+    }
+
+    fn commands(&self) -> String {
+        let word = |text: &str| shell_word(&cut(text, LOCATION));
+        let mut commands = String::new();
+        if !self.dataset.is_empty() && !self.source.is_empty() {
+            let end_of_flags = if self.dataset.starts_with('-') { "-- " } else { "" };
+            let arguments = format!("{end_of_flags}{} {}", word(&self.dataset), word(&self.source));
+            commands += &format!("\nTo see the whole result:\n  lakegate run {arguments}\n");
+        }
+        if let Some(file) = &self.quarantine_file {
+            let command = match file.starts_with("s3://") {
+                true => format!("aws s3 cp {} -", word(file)),
+                false => format!("cat {}", word(file)),
+            };
+            commands += &format!("\nTo see the quarantined records:\n  {command}\n");
+        }
+        commands
+    }
+}
+
+impl FailedRule {
+    fn title(&self) -> String {
+        format!("{}: {}", one_line(&self.name, NAME), one_line(&self.rule, NAME))
+    }
+}

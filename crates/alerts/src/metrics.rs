@@ -1,0 +1,47 @@
+//! CloudWatch metrics, as a log line in embedded metric format.
+
+use chrono::Utc;
+use lakegate_model::RunResult;
+use serde_json::json;
+
+use crate::event::rule_counts;
+use crate::text::{NAME, one_line};
+
+/// The metrics of `result` as one line of JSON, without a line break. Print it once for each new result.
+pub fn metrics_line(result: &RunResult) -> String {
+    let (passed, failed) = rule_counts(result);
+    let metrics = [
+        ("RulesPassed", "Count", passed as u64),
+        ("RulesFailed", "Count", failed as u64),
+        ("RowsRead", "Count", result.rows.read),
+        ("RowsCurated", "Count", result.rows.curated),
+        ("RowsQuarantined", "Count", result.rows.quarantined),
+        ("RowsDropped", "Count", result.rows.dropped),
+        ("RowsHeld", "Count", result.rows.held),
+        ("ObjectsHeld", "Count", result.hold.is_some().into()),
+        ("Duration", "Milliseconds", result.duration_ms),
+    ];
+    let dimensions = if result.dataset.is_some() { json!([[], ["Dataset"]]) } else { json!([[]]) };
+    let mut line = json!({
+        "_aws": {
+            // Not the run's own time: a retry may publish it days later, where no alarm looks any more.
+            "Timestamp": Utc::now().timestamp_millis(),
+            "CloudWatchMetrics": [{
+                "Namespace": "lakegate",
+                "Dimensions": dimensions,
+                "Metrics": metrics.map(|(name, unit, _)| json!({"Name": name, "Unit": unit})),
+            }],
+        },
+        // For log queries. As dimensions, each value would be billed as a metric of its own.
+        "RunId": result.run_id,
+        "Source": result.source,
+        "State": result.state,
+    });
+    if let Some(dataset) = &result.dataset {
+        line["Dataset"] = one_line(dataset, NAME).into();
+    }
+    for (name, _, value) in metrics {
+        line[name] = value.into();
+    }
+    line.to_string()
+}

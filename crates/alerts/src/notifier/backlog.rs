@@ -1,0 +1,111 @@
+//! The failures that nobody has been told of: one object each, so that a flood contends for nothing.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::{panic, thread};
+
+use chrono::{DateTime, Utc};
+use lakegate_model::{Location, stored};
+use lakegate_store::{PutMode, Store};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::failure::Failure;
+
+/// Requests in flight. One at a time, a thousand failures would take S3 most of a minute.
+const PARALLEL_REQUESTS: usize = 16;
+
+/// The objects `GROUP/ID.json` below a folder.
+pub(super) struct Backlog {
+    store: Arc<dyn Store>,
+    folder: Location,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Waiting {
+    version: u32,
+    pub(super) received_at: DateTime<Utc>,
+    pub(super) failure: Failure,
+}
+
+/// A part of one group's backlog.
+pub(super) struct Batch {
+    /// Oldest first.
+    pub(super) waiting: Vec<Waiting>,
+    /// Whether the limit was reached.
+    pub(super) is_full: bool,
+    /// About one of the objects that had to be left where they are.
+    pub(super) unreadable: Option<Error>,
+}
+
+impl Backlog {
+    pub(super) fn new(store: Arc<dyn Store>, folder: Location) -> Self {
+        Self { store, folder }
+    }
+
+    /// Stores a failure, unless an earlier delivery has.
+    pub(super) fn add(&self, group: &str, failure: &Failure, now: DateTime<Utc>) -> Result<(), Error> {
+        let waiting = Waiting { version: stored::VERSION, received_at: now, failure: failure.clone() };
+        match self.store.put(&self.location(group, failure), stored::encode(&waiting).into(), PutMode::Create)
+        {
+            Ok(()) | Err(lakegate_store::Error::Conflict(_)) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// The groups that have anything waiting.
+    pub(super) fn groups(&self) -> Result<BTreeSet<String>, Error> {
+        let keys =
+            self.store.list(&self.folder)?.into_iter().filter_map(|at| self.folder.key_of(&at.location));
+        Ok(keys.filter_map(|key| Some(key.split_once('/')?.0.to_owned())).collect())
+    }
+
+    /// Up to `limit` of a group's failures.
+    pub(super) fn first(&self, group: &str, limit: usize) -> Result<Batch, Error> {
+        let entries = self.store.list_first(&self.folder.join(group), limit)?;
+        let contents = in_parallel(&entries, |entry| self.store.get(&entry.location))?;
+        let mut batch = Batch { waiting: Vec::new(), is_full: entries.len() == limit, unreadable: None };
+        for (entry, content) in entries.iter().zip(contents) {
+            let Some((content, _)) = content else { continue };
+            let cause = match stored::decode::<Waiting>(&content) {
+                Ok(waiting) if self.location(group, &waiting.failure) == entry.location => {
+                    batch.waiting.push(waiting);
+                    continue;
+                }
+                // It would be reported again and again, since `remove` looks elsewhere.
+                Ok(_) => "it was stored under another name; delete it".to_owned(),
+                Err(error) => error.to_string(),
+            };
+            batch.unreadable = Some(Error::BadConfig(format!("cannot report `{}`: {cause}", entry.location)));
+        }
+        batch.waiting.sort_by_key(|waiting| waiting.received_at);
+        Ok(batch)
+    }
+
+    pub(super) fn remove(&self, group: &str, failures: &[Failure]) -> Result<(), Error> {
+        in_parallel(failures, |failure| self.store.delete(&self.location(group, failure)))?;
+        Ok(())
+    }
+
+    fn location(&self, group: &str, failure: &Failure) -> Location {
+        self.folder.join(&format!("{group}/{}.json", failure.id))
+    }
+}
+
+/// The replies to one request for each item, in their order.
+fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    request: impl Fn(&T) -> lakegate_store::Result<R> + Sync,
+) -> lakegate_store::Result<Vec<R>> {
+    thread::scope(|scope| {
+        let shares = items.chunks(items.len().div_ceil(PARALLEL_REQUESTS).max(1));
+        let workers: Vec<_> = shares
+            .map(|share| scope.spawn(|| share.iter().map(&request).collect::<Result<Vec<_>, _>>()))
+            .collect();
+        let mut replies = Vec::with_capacity(items.len());
+        for worker in workers {
+            replies.extend(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))?);
+        }
+        Ok(replies)
+    })
+}
