@@ -1,13 +1,12 @@
 //! What every command needs: the store, the clock, the config and the current folder.
 
-use std::sync::Arc;
-
 use anyhow::{Context as _, Result, anyhow, bail};
+use lakegate_aws::Aws;
 use lakegate_config::{Config, Dataset};
 use lakegate_gate::{Environment, load_config};
 use lakegate_model::Location;
 use lakegate_model::text::{listed, nearest};
-use lakegate_store::{Folder, Store};
+use lakegate_store::Store;
 
 use crate::Globals;
 use crate::present::{self, ProgressBar};
@@ -24,10 +23,14 @@ impl Context {
     pub(crate) fn new(globals: Globals) -> Result<Self> {
         let here = Location::Local(std::env::current_dir().context("cannot find the current folder")?);
         let progress = ProgressBar::new();
+        let aws = Aws::from_env();
+        let bus = std::env::var("LAKEGATE_EVENT_BUS").ok().filter(|name| !name.is_empty());
         let environment = Environment {
             now: globals.now,
             progress: progress.follower(),
-            ..Environment::new(Arc::new(Folder))
+            catalog: Some(aws.catalog()),
+            events: Some(aws.event_bus(bus.as_deref())),
+            ..Environment::new(aws.store())
         };
         let config_location = here.resolve(&globals.config).map_err(anyhow::Error::msg)?;
         Ok(Self { environment, here, config_location, json: globals.json, progress })

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use lakegate_config::Dataset;
 use lakegate_model::{Hold, Location, stored};
-use lakegate_store::{Object, PutMode};
+use lakegate_store::Object;
 
 use crate::data::Surroundings;
 use crate::layout::Layout;
@@ -49,18 +49,10 @@ impl Attempt<'_> {
             }
         };
 
-        let location = Commit::location(self.layout, &key_id, self.sequence);
-        match store.put(&location, stored::encode(&commit).into(), PutMode::Create) {
-            Ok(()) => {}
-            // A put that is sent again after a lost reply conflicts with itself.
-            Err(lakegate_store::Error::Conflict(_)) => {
-                if Commit::load(&**store, self.layout, &key_id, self.sequence)?.attempt != commit.attempt {
-                    staging.discard();
-                    return Ok(None);
-                }
-            }
-            // The put may have taken effect, so the staged files must stay.
-            Err(error) => return Err(error.into()),
+        // After an error the put may have taken effect, so the staged files must stay.
+        if !commit.create(&**store, self.layout)? {
+            staging.discard();
+            return Ok(None);
         }
         Ok(Some((commit, samples)))
     }
@@ -72,10 +64,10 @@ impl Attempt<'_> {
         let mut heading = Heading::new(environment.now(), Some(dataset), &entry.location);
         let landed_at = self.landing_time();
 
-        let table = Table::load(&**store, self.layout, dataset)?;
+        let table = Table::load(environment, self.layout, dataset)?;
         let sorting = Sorting {
             surroundings: Surroundings {
-                store,
+                environment,
                 config: Some(config),
                 dataset,
                 base: config.location.parent(),
@@ -95,10 +87,11 @@ impl Attempt<'_> {
         let mut staged = Vec::new();
         match outputs.filter(|_| verdict.hold.is_none()) {
             Some(outputs) => {
+                let is_tagged = outputs.is_tagged;
                 staged = outputs.finish(&heading, &mut verdict.notices)?;
                 // Until a record is curated nothing depends on the types, and a bad first object should not fix them.
                 if verdict.rows.curated > 0
-                    && !table.grow_to(&**store, &verdict.schema, verdict.dialect.as_ref())?
+                    && !table.grow_to(&**store, &verdict.schema, verdict.dialect.as_ref(), is_tagged)?
                 {
                     return Ok(None);
                 }
@@ -130,7 +123,7 @@ impl Attempt<'_> {
 }
 
 /// A name that no other attempt has, on any machine: the standard hasher's keys come from the system's entropy.
-fn attempt_id() -> String {
+pub(crate) fn attempt_id() -> String {
     let random = || RandomState::new().hash_one(Utc::now());
     format!("{:016x}{:016x}", random(), random())
 }

@@ -38,9 +38,9 @@ impl Check<'_> {
         heading.run_id = run_id(&dataset.name, &heading.source, &stamps.join("\0"));
 
         let sorting = Sorting {
-            surroundings: Surroundings { store, config, dataset, base: self.base.clone() },
+            surroundings: Surroundings { environment, config, dataset, base: self.base.clone() },
             objects: watched(environment, objects),
-            known: known_to(environment, dataset, config)?,
+            known: known_to(environment, data, dataset, config)?,
             now: heading.started_at,
             hold: None,
         };

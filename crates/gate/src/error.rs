@@ -3,6 +3,7 @@
 use std::io;
 
 use lakegate_engine::EngineError;
+use lakegate_model::services::{ServiceError, TableName};
 use lakegate_model::stored::FormatError;
 use lakegate_model::text::listed;
 use lakegate_model::{ColumnType, Diagnostics, Hold, HoldCause, Location};
@@ -17,6 +18,9 @@ pub enum Error {
     /// The store failed.
     #[error(transparent)]
     Store(#[from] lakegate_store::Error),
+    /// The catalog or the event bus failed.
+    #[error(transparent)]
+    Service(#[from] ServiceError),
     /// The config or a ruleset has mistakes.
     #[error(transparent)]
     Config(#[from] Diagnostics),
@@ -54,6 +58,16 @@ pub enum Error {
         /// The keys that the table has.
         stored: Vec<String>,
     },
+    /// The dataset's `table` exists, and describes other data.
+    #[error(
+        "the Glue table `{table}` {difference}; name another `table`, or change the config to agree with it"
+    )]
+    ForeignTable {
+        /// Its name.
+        table: Box<TableName>,
+        /// How it differs from the config.
+        difference: String,
+    },
     /// Data that is only being looked at cannot be read. A run or a check holds such data instead.
     #[error(transparent)]
     Read(#[from] ReadError),
@@ -71,7 +85,10 @@ pub enum Error {
 impl Error {
     /// Whether every other object of the dataset would meet the same error.
     pub fn is_about_dataset(&self) -> bool {
-        matches!(self, Self::TypeChanged { .. } | Self::PartitioningChanged { .. })
+        matches!(
+            self,
+            Self::TypeChanged { .. } | Self::PartitioningChanged { .. } | Self::ForeignTable { .. }
+        )
     }
 
     /// Whether the error is that `object` does not exist.

@@ -16,8 +16,7 @@ pub(crate) fn latest(store: &dyn Store, layout: &Layout, limit: usize) -> Result
             location: entry.location,
             cause: cause.to_string(),
         })?;
-        let of_rules = result.rules.into_iter().flat_map(|rule| rule.metrics);
-        history.push(Past { at: result.started_at, metrics: of_rules.chain(result.analyzers).collect() });
+        history.push(Past::of(&result));
     }
     Ok(history)
 }

@@ -7,14 +7,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
-use lakegate_model::{HoldCause, Location, RunResult};
-use lakegate_store::{Entry, Store};
+use lakegate_model::{HoldCause, Location, RunResult, stored};
+use lakegate_store::{Entry, PutMode, Store};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::layout::{Layout, read_document};
 use crate::objects::hex_128;
 use crate::output::Output;
+
+/// Stands in for the hash of a content that was not read.
+pub(crate) const UNREAD: &str = "unknown";
 
 /// Names a key below the dataset's source. The source is left out, so that a lake can be moved.
 pub(crate) fn key_id(key: &str) -> String {
@@ -55,9 +58,27 @@ impl Commit {
         Ok(commit)
     }
 
+    /// Puts it in the ledger. False if another commit has its number.
+    pub(crate) fn create(&self, store: &dyn Store, layout: &Layout) -> Result<bool> {
+        let key_id = key_id(&self.key);
+        match store.put(
+            &Self::location(layout, &key_id, self.sequence),
+            stored::encode(self).into(),
+            PutMode::Create,
+        ) {
+            Ok(()) => Ok(true),
+            // A put that is sent again after a lost reply conflicts with itself.
+            Err(lakegate_store::Error::Conflict(_)) => {
+                Ok(Self::load(store, layout, &key_id, self.sequence)?.attempt == self.attempt)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
     pub(crate) fn mark(&self) -> Mark {
         let fate = match &self.result.hold {
             Some(hold) if hold.cause == HoldCause::Overwrite => Fate::Overwrite,
+            Some(_) if self.content == UNREAD => Fate::Unread,
             Some(_) => Fate::Held,
             None if self.result.rows.read == 0 => Fate::Empty,
             None => Fate::Loaded,
@@ -74,10 +95,17 @@ pub(crate) enum Fate {
     Held,
     /// Held until `on_overwrite` says what to do.
     Overwrite,
+    /// Held without having been read to its end. This settles nothing: the next delivery or `run` tries again.
+    Unread,
 }
 
-const FATES: [(&str, Fate); 4] =
-    [("loaded", Fate::Loaded), ("empty", Fate::Empty), ("held", Fate::Held), ("overwrite", Fate::Overwrite)];
+const FATES: [(&str, Fate); 5] = [
+    ("loaded", Fate::Loaded),
+    ("empty", Fate::Empty),
+    ("held", Fate::Held),
+    ("overwrite", Fate::Overwrite),
+    ("unread", Fate::Unread),
+];
 
 /// Says that a commit is published. A commit gets one more for each stamp that its content is seen under.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -140,7 +168,15 @@ impl Ledger {
     }
 
     pub(crate) fn content_with_stamp(&self, stamp: &str) -> Option<&str> {
-        self.marks.iter().find(|mark| mark.stamp == stamp).map(|mark| mark.content.as_str())
+        self.marks
+            .iter()
+            .find(|mark| mark.stamp == stamp && mark.fate != Fate::Unread)
+            .map(|mark| mark.content.as_str())
+    }
+
+    /// The latest commit on the object with this stamp.
+    pub(crate) fn latest_with_stamp(&self, stamp: &str) -> Option<&Mark> {
+        self.marks.iter().filter(|mark| mark.stamp == stamp).max_by_key(|mark| mark.sequence)
     }
 
     /// The latest word on this content.
@@ -148,8 +184,8 @@ impl Ledger {
         self.marks.iter().filter(|mark| mark.content == content).max_by_key(|mark| mark.sequence)
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.commits.is_empty()
+    pub(crate) fn knows_no_content(&self) -> bool {
+        self.marks.iter().all(|mark| mark.fate == Fate::Unread)
     }
 
     pub(crate) fn has_loaded_records(&self) -> bool {

@@ -11,13 +11,16 @@
 //! There are no locks or leases, so a crash at any point needs no clean-up and no waiting.
 
 mod attempt;
+mod catalog;
 mod check;
 mod config;
+mod config_upload;
 mod data;
 mod error;
 mod history;
 mod layout;
 mod ledger;
+mod live_config;
 mod objects;
 mod output;
 mod publish;
@@ -25,19 +28,24 @@ mod run;
 mod sorting;
 mod survey;
 mod table;
+mod unread;
 mod verdict;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 use lakegate_config::Config;
 use lakegate_model::RunResult;
+use lakegate_model::services::{Catalog, EventBus};
 use lakegate_store::{Entry, Store};
 
 pub use check::Check;
 pub use config::{load_config, load_ruleset};
-pub use data::open_records;
+pub use config_upload::upload_config;
+pub use data::{open_curated, open_records};
 pub use error::{Error, Result};
+pub use live_config::LiveConfig;
 pub use run::Backlog;
 pub use sorting::Sample;
 pub use survey::{Survey, SurveyedColumn};
@@ -54,12 +62,18 @@ pub struct Environment {
     pub now: Option<DateTime<Utc>>,
     /// Follows the reading.
     pub progress: Progress,
+    /// When to give up reading an object.
+    pub deadline: Option<Instant>,
+    /// Keeps the `table` of each dataset whose curated folder is on S3.
+    pub catalog: Option<Arc<dyn Catalog>>,
+    /// Hears of each run in a lake on S3.
+    pub events: Option<Arc<dyn EventBus>>,
 }
 
 impl Environment {
     /// The real clock, and nobody watching.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, now: None, progress: Arc::new(|_, _| {}) }
+        Self { store, now: None, progress: Arc::new(|_, _| {}), deadline: None, catalog: None, events: None }
     }
 
     fn now(&self) -> DateTime<Utc> {

@@ -2,28 +2,48 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use lakegate_store::{Entry, Error, Object, Store};
 
-use crate::Progress;
+use crate::{Environment, Progress};
 
-/// An object that hashes its content and reports progress as a side effect of being read.
+/// An object that hashes its content, reports progress and minds the deadline as a side effect of being read.
 pub(crate) struct Watched {
     inner: Arc<dyn Object>,
     progress: Progress,
+    deadline: Option<Instant>,
     hash: OnceLock<blake3::Hash>,
     hashes: bool,
 }
 
 impl Watched {
-    pub(crate) fn new(inner: Arc<dyn Object>, progress: &Progress) -> Arc<Self> {
-        Arc::new(Self { inner, progress: Arc::clone(progress), hash: OnceLock::new(), hashes: true })
+    pub(crate) fn new(inner: Arc<dyn Object>, environment: &Environment) -> Self {
+        let Environment { progress, deadline, .. } = environment;
+        Self {
+            inner,
+            progress: Arc::clone(progress),
+            deadline: *deadline,
+            hash: OnceLock::new(),
+            hashes: true,
+        }
     }
 
-    pub(crate) fn without_hashing(inner: Arc<dyn Object>, progress: &Progress) -> Arc<dyn Object> {
-        Arc::new(Self { inner, progress: Arc::clone(progress), hash: OnceLock::new(), hashes: false })
+    pub(crate) fn without_hashing(self) -> Self {
+        Self { hashes: false, ..self }
+    }
+
+    /// Reports `position`, and fails if the deadline would pass within `time_needed`.
+    fn reach(&self, position: u64, time_needed: Duration) -> io::Result<()> {
+        (self.progress)(self.entry(), position);
+        match self.deadline {
+            Some(deadline) if deadline.saturating_duration_since(Instant::now()) <= time_needed => {
+                Err(Error::OutOfTime(self.entry().location.clone()).into())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The hash of the content, in hex. It costs a read only if no stream has reached the end yet.
@@ -52,11 +72,17 @@ impl Object for Watched {
 
     fn stream(&self) -> io::Result<Box<dyn Read + Send + '_>> {
         let hasher = (self.hashes && self.hash.get().is_none()).then(blake3::Hasher::new);
-        Ok(Box::new(WatchedStream { object: self, inner: self.inner.stream()?, hasher, position: 0 }))
+        Ok(Box::new(WatchedStream {
+            object: self,
+            inner: self.inner.stream()?,
+            hasher,
+            position: 0,
+            started: Instant::now(),
+        }))
     }
 
     fn range(&self, range: Range<u64>) -> io::Result<Bytes> {
-        (self.progress)(self.entry(), range.start);
+        self.reach(range.start, Duration::ZERO)?;
         self.inner.range(range)
     }
 }
@@ -66,6 +92,21 @@ struct WatchedStream<'a> {
     inner: Box<dyn Read + Send + 'a>,
     hasher: Option<blake3::Hasher>,
     position: u64,
+    started: Instant,
+}
+
+impl WatchedStream<'_> {
+    /// Half of what the rest would take at the speed so far. It spares a hopeless object the full timeout.
+    fn least_time_needed(&self) -> Duration {
+        const WARM_UP: Duration = Duration::from_secs(30);
+        let (elapsed, rest) =
+            (self.started.elapsed(), self.object.entry().size.saturating_sub(self.position));
+        if elapsed < WARM_UP {
+            return Duration::ZERO;
+        }
+        Duration::try_from_secs_f64(elapsed.as_secs_f64() * rest as f64 / self.position.max(1) as f64 / 2.0)
+            .unwrap_or(Duration::MAX)
+    }
 }
 
 impl Read for WatchedStream<'_> {
@@ -78,7 +119,7 @@ impl Read for WatchedStream<'_> {
                 self.object.hash.get_or_init(|| hasher.finalize());
             }
         }
-        (self.object.progress)(self.object.entry(), self.position);
+        self.object.reach(self.position, self.least_time_needed())?;
         Ok(count)
     }
 }
@@ -88,17 +129,30 @@ impl Read for WatchedStream<'_> {
 pub(crate) struct Deferred {
     store: Arc<dyn Store>,
     entry: Entry,
+    /// Shared by a listing. On S3 it saves fetching a small object anew for each of its parts.
+    last_opened: Arc<Mutex<Option<Arc<dyn Object>>>>,
 }
 
 impl Deferred {
-    pub(crate) fn new(store: &Arc<dyn Store>, entry: Entry) -> Self {
-        Self { store: Arc::clone(store), entry }
+    pub(crate) fn all(store: &Arc<dyn Store>, entries: Vec<Entry>) -> Vec<Arc<dyn Object>> {
+        let last_opened = Arc::default();
+        let deferred = |entry| {
+            Arc::new(Self { store: Arc::clone(store), entry, last_opened: Arc::clone(&last_opened) }) as _
+        };
+        entries.into_iter().map(deferred).collect()
     }
 
     fn open(&self) -> lakegate_store::Result<Arc<dyn Object>> {
-        let object = self.store.open(&self.entry.location)?;
-        let unchanged = object.entry().stamp == self.entry.stamp;
-        unchanged.then_some(object).ok_or_else(|| Error::Changed(self.entry.location.clone()))
+        let mut last_opened = self.last_opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let object = match last_opened.take().filter(|object| object.entry().location == self.entry.location)
+        {
+            Some(object) => object,
+            None => self.store.open(&self.entry.location)?,
+        };
+        if object.entry().stamp != self.entry.stamp {
+            return Err(Error::Changed(self.entry.location.clone()));
+        }
+        Ok(Arc::clone(last_opened.insert(object)))
     }
 }
 

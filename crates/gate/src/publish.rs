@@ -1,6 +1,7 @@
 //! Carrying out a commit. Any worker may do it, any number of times, also at once.
 
 use bytes::Bytes;
+use lakegate_config::Dataset;
 use lakegate_model::{Location, stored};
 use lakegate_store::PutMode;
 
@@ -10,7 +11,8 @@ use crate::output::Content;
 use crate::{Error, Gate, Gated, Result};
 
 impl Gate<'_> {
-    pub(crate) fn publish(&self, layout: &Layout, mut commit: Commit) -> Result<Gated> {
+    pub(crate) fn publish(&self, dataset: &Dataset, mut commit: Commit) -> Result<Gated> {
+        let layout = &self.layout(dataset);
         let store = &*self.environment.store;
         let key_id = key_id(&commit.key);
         let staging = layout.staging(&key_id, commit.sequence);
@@ -46,6 +48,11 @@ impl Gate<'_> {
         if had_staged {
             // What is left is from attempts that crashed or are bound to lose. Failing to clear it harms nobody.
             store.delete_all(&staging).ok();
+        }
+
+        self.register(dataset, &commit)?;
+        if let (Some(events), Location::S3 { .. }) = (&self.environment.events, &self.config.lake) {
+            events.send(&lakegate_alerts::event(result, dataset.table.as_ref()))?;
         }
 
         let is_new = match store.put(

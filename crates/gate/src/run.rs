@@ -1,5 +1,7 @@
 //! Deciding what an object needs: nothing, the end of an earlier run, or an attempt.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use lakegate_config::{Dataset, OnOverwrite};
 use lakegate_model::{Hold, HoldCause, Location};
@@ -25,12 +27,12 @@ impl Gate<'_> {
     /// deleted, and lists the objects that are left to gate.
     pub fn backlog(&self, dataset: &Dataset) -> Result<Backlog> {
         let store = &*self.environment.store;
-        let layout = Layout::new(&self.config.lake, &dataset.name);
+        let layout = self.layout(dataset);
         let ledgers = Ledger::load_all(store, &layout)?;
 
         let unpublished = ledgers.iter().filter_map(|(key_id, ledger)| Some((key_id, ledger.unpublished()?)));
         let resumed = unpublished
-            .map(|(key_id, sequence)| self.publish(&layout, Commit::load(store, &layout, key_id, sequence)?))
+            .map(|(key_id, sequence)| self.publish(dataset, Commit::load(store, &layout, key_id, sequence)?))
             .collect();
 
         let mut pending = store.list(&dataset.source)?;
@@ -46,8 +48,23 @@ impl Gate<'_> {
 
     /// Gates one object of `dataset`, or gives its stored result if that has been done.
     pub fn run(&self, dataset: &Dataset, location: &Location) -> Result<Gated> {
+        match self.run_version(dataset, location, None) {
+            Err(error @ Error::Store(lakegate_store::Error::Archived(_))) => {
+                self.hold_unread(dataset, location, None, error)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// The same for a version in a bucket that keeps them. Whatever keeps it from being read is an error.
+    pub fn run_version(
+        &self,
+        dataset: &Dataset,
+        location: &Location,
+        version_id: Option<&str>,
+    ) -> Result<Gated> {
         let store = &*self.environment.store;
-        let layout = Layout::new(&self.config.lake, &dataset.name);
+        let layout = self.layout(dataset);
         let key = accepted_key(dataset, location)?;
         let key_id = key_id(&key);
         let mut resumed: Option<Gated> = None;
@@ -56,11 +73,11 @@ impl Gate<'_> {
         loop {
             let ledger = Ledger::load(store, &layout, &key_id)?;
             if let Some(sequence) = ledger.unpublished() {
-                resumed = Some(self.publish(&layout, Commit::load(store, &layout, &key_id, sequence)?)?);
+                resumed = Some(self.publish(dataset, Commit::load(store, &layout, &key_id, sequence)?)?);
                 continue;
             }
 
-            let object = Watched::new(store.open(location)?, &self.environment.progress);
+            let object = Arc::new(Watched::new(self.open(location, version_id)?, self.environment));
             if let Some(mark) = self.recognise(dataset, &ledger, &object)? {
                 let result = Commit::load(store, &layout, &key_id, mark.sequence)?.result;
                 let is_new = resumed.is_some_and(|resumed| resumed.is_new && resumed.result == result);
@@ -78,7 +95,7 @@ impl Gate<'_> {
             };
             match attempt.commit() {
                 Ok(Some((commit, samples))) => {
-                    return Ok(Gated { samples, ..self.publish(&layout, commit)? });
+                    return Ok(Gated { samples, ..self.publish(dataset, commit)? });
                 }
                 Ok(None) => {}
                 // The winner clears the staging folder under the feet of the other attempts.
@@ -88,9 +105,22 @@ impl Gate<'_> {
         }
     }
 
+    pub(crate) fn layout(&self, dataset: &Dataset) -> Layout {
+        Layout::new(&self.config.lake, &dataset.name)
+    }
+
+    pub(crate) fn open(
+        &self,
+        location: &Location,
+        version_id: Option<&str>,
+    ) -> lakegate_store::Result<Arc<dyn Object>> {
+        let store = &self.environment.store;
+        version_id.map_or_else(|| store.open(location), |version_id| store.open_version(location, version_id))
+    }
+
     /// The mark that settles this object, if its content is known.
     fn recognise(&self, dataset: &Dataset, ledger: &Ledger, object: &Watched) -> Result<Option<Mark>> {
-        if ledger.is_empty() {
+        if ledger.knows_no_content() {
             return Ok(None);
         }
         let stamp = stamp_id(object.entry());
@@ -102,13 +132,13 @@ impl Gate<'_> {
         // The same content under a new stamp: one more mark saves hashing it again.
         let mark = Mark { stamp, ..mark.clone() };
         let key_id = key_id(&accepted_key(dataset, &object.entry().location)?);
-        let location = Layout::new(&self.config.lake, &dataset.name).ledger(&key_id).join(&mark.name());
+        let location = self.layout(dataset).ledger(&key_id).join(&mark.name());
         self.environment.store.put(&location, Bytes::new(), PutMode::Overwrite)?;
         Ok(Some(mark))
     }
 }
 
-fn accepted_key(dataset: &Dataset, location: &Location) -> Result<String> {
+pub(crate) fn accepted_key(dataset: &Dataset, location: &Location) -> Result<String> {
     let Dataset { name, source, .. } = dataset;
     match source.key_of(location) {
         Some(key) if dataset.accepts(&key) => Ok(key),

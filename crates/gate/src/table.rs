@@ -7,41 +7,62 @@ use lakegate_store::{PutMode, Store, Version};
 use serde::{Deserialize, Serialize};
 
 use crate::layout::{Layout, read_document};
-use crate::{Error, Result};
+use crate::{Environment, Error, Result, catalog};
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Shape {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Shape {
     version: u32,
-    columns: Schema,
-    partition_by: Vec<String>,
+    pub(crate) columns: Schema,
+    pub(crate) partition_by: Vec<String>,
     /// How the first loaded object was written. It settles what a short file leaves open.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     dialect: Option<Dialect>,
+    /// Whether some of its files have Glue's `DataQuality*` columns.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_tagged: bool,
+    /// The Glue table that has been told of every partition.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) catalogued_as: Option<String>,
 }
 
 /// The table as it was when an attempt began.
 pub(crate) struct Table {
     location: Location,
-    partition_by: Vec<String>,
     stored: Option<(Shape, Version)>,
+    /// What it begins as, while nothing is stored.
+    initial: Shape,
 }
 
 impl Table {
-    pub(crate) fn load(store: &dyn Store, layout: &Layout, dataset: &Dataset) -> Result<Self> {
+    pub(crate) fn load(environment: &Environment, layout: &Layout, dataset: &Dataset) -> Result<Self> {
         let location = layout.table();
-        let stored = read_document::<Shape>(store, &location)?;
+        let stored = read_document::<Shape>(&*environment.store, &location)?;
         let partition_by: Vec<_> =
             dataset.partition_by.iter().map(|key| key.to_string().to_lowercase()).collect();
-        match stored {
+        let catalogued_as = catalog::of(environment, dataset).map(|(_, name)| name.to_string());
+        let columns = match &stored {
             Some((shape, _)) if shape.partition_by != partition_by => {
-                Err(Error::PartitioningChanged { dataset: dataset.name.clone(), stored: shape.partition_by })
+                return Err(Error::PartitioningChanged {
+                    dataset: dataset.name.clone(),
+                    stored: shape.partition_by.clone(),
+                });
             }
-            stored => Ok(Self { location, partition_by, stored }),
-        }
+            Some((shape, _)) if shape.catalogued_as == catalogued_as => Schema::default(),
+            _ => catalog::existing_columns(environment, dataset)?,
+        };
+        let initial = Shape {
+            version: stored::VERSION,
+            columns,
+            partition_by,
+            dialect: None,
+            is_tagged: false,
+            catalogued_as,
+        };
+        Ok(Self { location, stored, initial })
     }
 
-    fn shape(&self) -> Option<&Shape> {
-        self.stored.as_ref().map(|(shape, _)| shape)
+    pub(crate) fn shape(&self) -> &Shape {
+        self.stored.as_ref().map_or(&self.initial, |(shape, _)| shape)
     }
 
     /// Makes `columns` the table's schema. False if another attempt has changed it in another way,
@@ -51,24 +72,31 @@ impl Table {
         store: &dyn Store,
         columns: &Schema,
         dialect: Option<&Dialect>,
+        is_tagged: bool,
     ) -> Result<bool> {
+        let current = self.shape();
+        let is_enough = |shape: &Shape| {
+            shape.columns == *columns
+                && shape.partition_by == current.partition_by
+                && (shape.is_tagged || !is_tagged)
+        };
         let mode = match &self.stored {
-            Some((shape, _)) if shape.columns == *columns => return Ok(true),
+            Some((shape, _)) if is_enough(shape) => return Ok(true),
             Some((_, version)) => PutMode::Replace(version.clone()),
             None => PutMode::Create,
         };
         let grown = Shape {
             version: stored::VERSION,
             columns: columns.clone(),
-            partition_by: self.partition_by.clone(),
-            dialect: self.shape().and_then(|shape| shape.dialect.as_ref()).or(dialect).cloned(),
+            dialect: current.dialect.as_ref().or(dialect).cloned(),
+            is_tagged: is_tagged || current.is_tagged,
+            ..current.clone()
         };
         match store.put(&self.location, stored::encode(&grown).into(), mode) {
             Ok(()) => Ok(true),
-            Err(lakegate_store::Error::Conflict(_)) => Ok(read_document::<Shape>(store, &self.location)?
-                .is_some_and(|(winner, _)| {
-                    winner.columns == grown.columns && winner.partition_by == grown.partition_by
-                })),
+            Err(lakegate_store::Error::Conflict(_)) => {
+                Ok(read_document(store, &self.location)?.is_some_and(|(winner, _)| is_enough(&winner)))
+            }
             Err(error) => Err(error.into()),
         }
     }
@@ -76,11 +104,12 @@ impl Table {
 
 /// What a reader is to know of `dataset` and its table.
 pub(crate) fn known_columns(dataset: &Dataset, table: Option<&Table>) -> Known {
-    let shape = table.and_then(Table::shape);
+    let shape = table.map(Table::shape);
     Known {
         stored: shape.map(|shape| shape.columns.clone()),
         declared: dataset.columns.clone(),
         on_new_column: dataset.on_new_column,
         dialect: shape.and_then(|shape| shape.dialect.clone()),
+        root: None,
     }
 }

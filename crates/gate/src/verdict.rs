@@ -62,7 +62,11 @@ impl Verdict {
     }
 
     pub(crate) fn reach(dataset: &Dataset, rows: Rows, report: Report, hold: Option<Hold>) -> Self {
-        let Report { rules, analyzers, unjudged, mut notices } = report;
+        let Report { mut rules, analyzers, unjudged, mut notices } = report;
+        // An empty file has no columns for an expectation to find, and no record that violates it.
+        for expectation in rules.iter_mut().filter(|rule| rule.action.is_some() && rows.read == 0) {
+            (expectation.outcome, expectation.message) = (Outcome::Pass, None);
+        }
         let ruleset_failure = ruleset_failure(&rules, rows);
         let alert = overspending("alert_above", dataset.alert_above.as_ref(), rows);
         let excess = overspending("hold_above", dataset.hold_above.as_ref(), rows);
@@ -71,7 +75,7 @@ impl Verdict {
 
         // Without records there is nothing to misjudge, and an empty file has no columns to find.
         let cannot_judge = (!unjudged.is_empty() && rows.read > rows.malformed)
-            .then(|| format!("{}; mend the rule or the file", unjudged.join("; ")));
+            .then(|| format!("mend the rule or the file: {}", unjudged.join("; ")));
         let fails_fast =
             ruleset_failure.as_ref().filter(|_| dataset.on_ruleset_failure == OnRulesetFailure::Fail);
         let causes = [

@@ -2,6 +2,7 @@
 
 mod column_type;
 mod diagnostic;
+pub mod hive;
 mod location;
 mod policy;
 mod read_options;

@@ -10,6 +10,7 @@ mod columns;
 mod csv;
 mod dialect;
 mod error;
+mod folders;
 mod infer;
 mod input;
 mod json;

@@ -7,6 +7,7 @@ use lakegate_model::{ColumnType, DeclaredColumn, Location, OnNewColumn, ReadOpti
 use lakegate_store::Object;
 
 use crate::error::Stop;
+use crate::folders::Folders;
 use crate::infer::{self, Evidence, Observer, Planned};
 use crate::input::Charset;
 use crate::pipeline::in_order;
@@ -26,6 +27,8 @@ pub struct Known {
     pub on_new_column: OnNewColumn,
     /// How its first object was written.
     pub dialect: Option<Dialect>,
+    /// The folder below which `name=value` folders are columns.
+    pub root: Option<Location>,
 }
 
 /// Checks what only the readers know about: the names of encodings, and date patterns.
@@ -47,7 +50,7 @@ struct Opened {
     options: ReadOptions,
     known: Known,
     conventions: Conventions,
-    sources: Vec<Source>,
+    sources: Vec<(Source, Folders)>,
     planned: Planned,
     schema: Schema,
     dialect: Option<Dialect>,
@@ -86,18 +89,21 @@ impl Records {
         let (mut evidence, mut sources, mut is_guess) = (Evidence::default(), Vec::new(), false);
         for object in &objects {
             let mut take_in = || {
-                let (source, seen, is_partial) =
+                let (source, mut seen, is_partial) =
                     survey(Source::detect(object, &observer, known)?, &observer, known, look)?;
+                let folders = Folders::between(known.root.as_ref(), source.location(), &seen);
+                folders.observe(&mut seen, &observer);
                 evidence.add(seen);
-                sources.push(source);
+                sources.push((source, folders));
                 is_guess |= is_partial;
                 if objects.len() > 1 { observer.check_width(evidence.width()) } else { Ok(()) }
             };
             take_in().map_err(|stop| stop.at(&object.entry().location))?;
         }
 
-        let favours_point =
-            sources.iter().all(|source| source.dialect.delimiter().is_none_or(|delimiter| delimiter == ','));
+        let favours_point = sources
+            .iter()
+            .all(|(source, _)| source.dialect.delimiter().is_none_or(|delimiter| delimiter == ','));
         let planned = match infer::plan(&evidence, known, &conventions, favours_point) {
             Ok(planned) if planned.is_stable || !is_guess => planned,
             Err(error) if !is_guess => return Err(error),
@@ -106,11 +112,12 @@ impl Records {
         let columns =
             if let ColumnType::Struct(columns) = &planned.root.kind { columns.clone() } else { Vec::new() };
         // An empty file says nothing about how the others are written.
-        let dialect = sources.first().filter(|_| !planned.source_columns.is_empty()).map(|first| Dialect {
-            decimal: planned.mark.filter(|_| first.dialect.csv.is_some()),
-            date_orders: planned.date_orders.clone(),
-            ..first.dialect.clone()
-        });
+        let dialect =
+            sources.first().filter(|_| !planned.source_columns.is_empty()).map(|(first, _)| Dialect {
+                decimal: planned.mark.filter(|_| first.dialect.csv.is_some()),
+                date_orders: planned.date_orders.clone(),
+                ..first.dialect.clone()
+            });
         let (options, known, schema) = (options.clone(), known.clone(), Schema { columns });
         Ok(Self(Arc::new(Opened {
             objects,
@@ -167,16 +174,18 @@ impl Records {
         let Opened { options, conventions, sources, planned, is_guess, .. } = &*self.0;
         let typing = Typing { plan: &planned.root, conventions, limits: options.limits, is_guess: *is_guess };
         let width = planned.root.width();
-        let pieces = sources.iter().flat_map(|source| {
-            source.pieces(options.limits.record_bytes, width).map(move |piece| (source, piece))
+        let pieces = sources.iter().flat_map(|(source, folders)| {
+            source.pieces(options.limits.record_bytes, width).map(move |piece| (source, folders, piece))
         });
         let mut findings = Findings::default();
         in_order(
             pieces,
-            |(source, piece)| {
-                let (batch, found) = piece
-                    .and_then(|piece| source.decode(piece, &typing))
-                    .map_err(|stop| stop.at(source.location()))?;
+            |(source, folders, piece)| {
+                let decoded = || {
+                    let (batch, found) = source.decode(piece?, &typing)?;
+                    Ok((Batch { records: folders.fill(batch.records, &typing)?, ..batch }, found))
+                };
+                let (batch, found) = decoded().map_err(|stop: Stop| stop.at(source.location()))?;
                 Ok((map(batch)?, found))
             },
             |outcome: Result<_, E>| {
@@ -190,7 +199,8 @@ impl Records {
 
     fn summary(&self, findings: &Findings) -> Summary {
         let Opened { sources, planned, schema, .. } = &*self.0;
-        let of_sources: indexmap::IndexSet<_> = sources.iter().flat_map(|source| &source.notices).collect();
+        let of_sources: indexmap::IndexSet<_> =
+            sources.iter().flat_map(|(source, _)| &source.notices).collect();
         let mut notices: Vec<_> = of_sources.into_iter().chain(&planned.notices).cloned().collect();
         let mut missing = Vec::new();
         planned.root.unobserved(&mut missing);

@@ -54,7 +54,15 @@ pub(crate) struct Misfits<'a> {
     doubts_plan: bool,
 }
 
-impl Misfits<'_> {
+impl<'a> Misfits<'a> {
+    pub(crate) fn new(conventions: &'a Conventions) -> Self {
+        Self { conventions, reasons: Vec::new(), doubts_plan: false }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.reasons.is_empty()
+    }
+
     pub(crate) fn add(&mut self, reason: String) {
         if self.reasons.len() < MAX_REASONS {
             self.reasons.push(reason);
@@ -81,7 +89,7 @@ impl<'a> BatchBuilder<'a> {
         let rows = chunk.spans.len();
         Self {
             root: Builder::new(typing.plan, rows),
-            misfits: Misfits { conventions: typing.conventions, reasons: Vec::new(), doubts_plan: false },
+            misfits: Misfits::new(typing.conventions),
             findings: Findings::default(),
             is_guess: typing.is_guess,
             places: Places {
@@ -99,7 +107,7 @@ impl<'a> BatchBuilder<'a> {
         if self.misfits.doubts_plan && self.is_guess {
             return Err(Stop::Outgrown);
         }
-        if self.misfits.reasons.is_empty() {
+        if self.misfits.is_empty() {
             self.places.lines.push(span.line);
             self.places.spans.push(range);
             return Ok(());

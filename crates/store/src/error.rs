@@ -22,6 +22,9 @@ pub enum Error {
     /// The object exists, but cannot be read until it is restored.
     #[error("`{}` is archived; restore it, and gate it again", .0.location)]
     Archived(Box<crate::Entry>),
+    /// The reader's own deadline came, or clearly would, before the end of the object.
+    #[error("there is not enough time left to read `{0}`")]
+    OutOfTime(Location),
     /// Anything else. Nothing is known of whether a write took effect.
     #[error("cannot {action} `{location}`: {cause}")]
     Failed {

@@ -107,10 +107,16 @@ impl Init {
         for column in survey.iter().flat_map(|survey| &survey.columns) {
             let declaration =
                 format!("{} = {}", Key::new(&column.name), Value::from(column.kind.to_string()));
-            // Declaring a nested type would keep it from growing, and an unknown one cannot be declared.
+            // A declared number may lose leading zeros or round, which a guess must not allow. A nested type is
+            // better left to grow, and an unknown one cannot be declared.
             let is_left_open = matches!(
                 column.kind,
-                ColumnType::Unknown | ColumnType::Struct(_) | ColumnType::Array(_) | ColumnType::Map(..)
+                ColumnType::Unknown
+                    | ColumnType::BigInt
+                    | ColumnType::Double
+                    | ColumnType::Struct(_)
+                    | ColumnType::Array(_)
+                    | ColumnType::Map(..)
             );
             writeln!(
                 text,

@@ -4,6 +4,7 @@ mod check;
 mod completions;
 mod init;
 mod peek;
+mod publish;
 mod run;
 mod validate;
 mod watch;
@@ -21,6 +22,7 @@ pub(crate) enum Command {
     Validate(validate::Validate),
     Check(check::Check),
     Run(run::Run),
+    Publish(publish::Publish),
     Completions(completions::Completions),
 }
 
@@ -32,6 +34,7 @@ impl Command {
             Self::Validate(command) => command.run(context),
             Self::Check(command) => command.run(context),
             Self::Run(command) => command.run(context),
+            Self::Publish(command) => command.run(context),
             Self::Completions(command) => command.run(),
         }
     }

@@ -14,10 +14,12 @@ use lakegate_config::Dataset;
 use lakegate_model::{Hold, Schema};
 
 use self::curated::CuratedFiles;
+pub(crate) use self::partition::EVENT_DATE;
 use self::partition::{Partitioner, Partitions};
 use self::quarantine::QuarantineFile;
 pub(crate) use self::rows_out::RowsOut;
 use self::shape::Shape;
+pub(crate) use self::shape::is_tag;
 pub(crate) use self::staging::{Content, Output, Staging};
 use crate::Result;
 use crate::sorting::{Destination, Sorted};
@@ -29,6 +31,7 @@ pub(crate) struct Outputs<'a> {
     dataset: &'a Dataset,
     /// The error matters only once there is a record to curate: an empty file has no columns to partition by.
     plan: Result<(Partitioner, Shape), Hold>,
+    pub(crate) is_tagged: bool,
     hold: Option<Hold>,
     curated: CuratedFiles<'a>,
     quarantine: QuarantineFile,
@@ -53,7 +56,15 @@ impl<'a> Outputs<'a> {
             Ok((partitioner, shape))
         });
         let curated = CuratedFiles::new(staging, dataset);
-        Self { staging, dataset, plan, hold: None, curated, quarantine: QuarantineFile::default() }
+        Self {
+            staging,
+            dataset,
+            plan,
+            is_tagged: tags,
+            hold: None,
+            curated,
+            quarantine: QuarantineFile::default(),
+        }
     }
 
     /// Completes the staged files, and says where each is to be published.

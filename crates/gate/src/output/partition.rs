@@ -1,7 +1,6 @@
 //! Which Hive-style folder each curated record belongs in.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch};
@@ -11,12 +10,11 @@ use arrow::row::{RowConverter, SortField};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use chrono::{DateTime, NaiveDate, Utc};
 use lakegate_config::{Dataset, PartitionKey};
-use lakegate_model::{ColumnType, Hold, HoldCause, Schema, catalog_names, find_column};
+use lakegate_model::{ColumnType, Hold, HoldCause, Schema, catalog_names, find_column, hive};
 
 use crate::Result;
 
-const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
-const EVENT_DATE: &str = "event_date";
+pub(crate) const EVENT_DATE: &str = "event_date";
 
 /// The folders, relative to the dataset's, that the rows of a batch go to.
 pub(super) enum Partitions {
@@ -119,7 +117,7 @@ impl Partitioner {
             if text.as_deref() == Some("") {
                 self.had_empty.get_or_init(|| name.clone());
             }
-            folder += &format!("{name}={}/", escape(text.as_deref()));
+            folder += &format!("{name}={}/", hive::escape(text.as_deref()));
         }
         Ok(folder)
     }
@@ -141,32 +139,4 @@ fn event_date(dataset: &Dataset, key: &str, landed_at: DateTime<Utc>) -> Result<
     layout.date_of(key).ok_or_else(|| {
         hold(format!("the key `{key}` has no date where `source_layout` (`{layout}`) expects one; move the object, or mend the layout"))
     })
-}
-
-/// A value as Hive spells it in a path, where it can neither end its folder nor pass for null.
-fn escape(value: Option<&str>) -> String {
-    let Some(value) = value.filter(|value| !value.is_empty()) else { return NULL_FOLDER.to_owned() };
-    let looks_null = value == NULL_FOLDER || value.eq_ignore_ascii_case("null");
-    let mut escaped = String::with_capacity(value.len());
-    for (at, c) in value.char_indices() {
-        if c.is_ascii_control() || "\"#%'*/:<=>?[\\]^{|}".contains(c) || (looks_null && at == 0) {
-            write!(escaped, "%{:02X}", u32::from(c)).ok();
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_value_stays_in_its_folder_and_apart_from_null() {
-        assert_eq!(escape(Some("../../é a=1%\n")), "..%2F..%2Fé a%3D1%25%0A");
-        assert_eq!(escape(None), NULL_FOLDER);
-        assert_eq!(escape(Some(NULL_FOLDER)), "%5F_HIVE_DEFAULT_PARTITION__");
-        assert_eq!(escape(Some("NULL")), "%4EULL");
-    }
 }

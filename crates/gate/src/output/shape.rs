@@ -86,7 +86,7 @@ impl Shape {
     }
 }
 
-fn is_tag(column: &Column) -> bool {
+pub(crate) fn is_tag(column: &Column) -> bool {
     find_column(lakegate_engine::tag_columns().iter().map(|tag| tag.name.as_str()), &column.name).is_some()
 }
 

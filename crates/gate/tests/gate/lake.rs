@@ -61,8 +61,16 @@ impl Lake {
     }
 
     pub(crate) fn run_on(&self, store: Rigged) -> Result<Vec<RunResult>> {
-        let config = load_config(&Folder, &Location::Local(self.root().join("lakegate.toml")))?;
-        let gate = Gate { environment: &Environment::new(Arc::new(store)), config: &config };
+        self.run_in(&Environment::new(Arc::new(store)))
+    }
+
+    pub(crate) fn config(&self) -> Result<lakegate_config::Config> {
+        load_config(&Folder, &Location::Local(self.root().join("lakegate.toml")))
+    }
+
+    pub(crate) fn run_in(&self, environment: &Environment) -> Result<Vec<RunResult>> {
+        let config = self.config()?;
+        let gate = Gate { environment, config: &config };
         let dataset = &config.datasets[0];
         let backlog = gate.backlog(dataset)?;
         let fresh = backlog.pending.iter().map(|entry| gate.run(dataset, &entry.location));

@@ -8,3 +8,4 @@ mod lake;
 mod policies;
 mod rigged;
 mod schemas;
+mod services;

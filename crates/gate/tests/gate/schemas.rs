@@ -79,3 +79,21 @@ fn state_from_a_later_release_is_refused() {
     let refusal = lake.run_on(Rigged::sound(lake.root())).unwrap_err();
     assert!(refusal.to_string().ends_with("upgrade lakegate"), "{refusal}");
 }
+
+#[test]
+fn a_dataset_as_a_reference_has_its_partition_columns() {
+    let places = "[datasets.places]\nsource = 'lake/landing/d/'\ninclude = ['places.csv']\npartition_by = ['Zip Code']";
+    let lake = Lake::new(&format!(
+        "exclude = ['places.csv']\nrules = 'd.dqdl'\nreferences.places = 'places'\n{places}"
+    ));
+    lake.write("d.dqdl", r#"Rules = [ReferentialIntegrity "zip" "places.Zip Code" = 1]"#);
+    lake.land("places.csv", "Zip Code,town\n01234,a\n99501,b\n");
+    let (config, environment) =
+        (lake.config().unwrap(), lakegate_gate::Environment::new(Arc::new(lakegate_store::Folder)));
+    let (gate, places) =
+        (lakegate_gate::Gate { environment: &environment, config: &config }, &config.datasets[1]);
+    gate.run(places, &places.source.join("places.csv")).unwrap();
+
+    lake.gate("1.csv", "zip\n01234\n1234\n99501\n");
+    assert_eq!(lake.curated(), ["{zip: \"01234\"}", "{zip: \"99501\"}"]);
+}

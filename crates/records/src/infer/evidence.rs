@@ -103,6 +103,10 @@ impl Evidence {
         &mut self.fields[index]
     }
 
+    pub(crate) fn has_field(&self, name: &str) -> bool {
+        self.fields.keys().any(|field| field.eq_ignore_ascii_case(name))
+    }
+
     pub(crate) fn fields_mut(&mut self) -> impl Iterator<Item = &mut Self> {
         self.fields.values_mut()
     }

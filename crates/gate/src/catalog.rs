@@ -1,0 +1,123 @@
+//! A dataset's table in the Glue Catalog: where its first schema may come from, and where its files are announced.
+
+use indexmap::IndexSet;
+use lakegate_config::{Dataset, PartitionKey};
+use lakegate_model::services::{Catalog, CatalogTable, Partition, TableName};
+use lakegate_model::{
+    Column, ColumnType, Location, Schema, catalog_name, catalog_names, find_column, hive, is_hidden, stored,
+};
+use lakegate_store::PutMode;
+
+use crate::layout::read_document;
+use crate::ledger::Commit;
+use crate::output::{EVENT_DATE, is_tag};
+use crate::table::Shape;
+use crate::{Environment, Error, Gate, Result};
+
+/// Glue cannot describe a local folder, so a config that is tried on a laptop leaves the catalog alone.
+pub(crate) fn of<'a>(
+    environment: &'a Environment,
+    dataset: &'a Dataset,
+) -> Option<(&'a dyn Catalog, &'a TableName)> {
+    let is_on_s3 = matches!(dataset.curated, Location::S3 { .. });
+    environment.catalog.as_deref().zip(dataset.table.as_ref()).filter(|_| is_on_s3)
+}
+
+/// The columns of the dataset's Glue table, if there is one. A table that describes other data is an error.
+pub(crate) fn existing_columns(environment: &Environment, dataset: &Dataset) -> Result<Schema> {
+    let Some((catalog, name)) = of(environment, dataset) else { return Ok(Schema::default()) };
+    let Some(table) = catalog.table(name)? else { return Ok(Schema::default()) };
+    let foreign = |difference| Err(Error::ForeignTable { table: name.clone().into(), difference });
+    if table.location.key_of(&dataset.curated).is_none_or(|below| !below.is_empty()) {
+        return foreign(format!("lies in `{}`, but `curated` is `{}`", table.location, dataset.curated));
+    }
+    let folder_name = |key: &PartitionKey| match key {
+        PartitionKey::EventDate => EVENT_DATE.to_owned(),
+        PartitionKey::Column(name) => catalog_name(name),
+    };
+    let keys: Vec<_> = table.partition_keys.iter().map(|key| key.name.clone()).collect();
+    if !dataset.partition_by.iter().map(folder_name).eq(keys.iter().cloned()) {
+        return foreign(format!("is partitioned by {keys:?}, unlike `partition_by`"));
+    }
+    let in_records = table
+        .partition_keys
+        .into_iter()
+        .zip(&dataset.partition_by)
+        .filter(|(_, key)| **key != PartitionKey::EventDate);
+    let columns = table.columns.into_iter().filter(|column| !is_tag(column));
+    Ok(Schema { columns: columns.chain(in_records.map(|(column, _)| column)).collect() })
+}
+
+impl Gate<'_> {
+    /// Brings the Glue table up to date with a commit whose files are in place.
+    pub(crate) fn register(&self, dataset: &Dataset, commit: &Commit) -> Result<()> {
+        let Some((catalog, name)) = of(self.environment, dataset).filter(|_| commit.result.rows.curated > 0)
+        else {
+            return Ok(());
+        };
+        let (store, location) = (&*self.environment.store, self.layout(dataset).table());
+        let Some((mut shape, version)) = read_document::<Shape>(store, &location)? else { return Ok(()) };
+
+        // A `table` that is named after the first load has to learn of the older partitions too.
+        let is_new_table = shape.catalogued_as != Some(name.to_string());
+        let files = if is_new_table {
+            store.list(&dataset.curated)?.into_iter().map(|entry| entry.location).collect()
+        } else {
+            commit
+                .outputs
+                .iter()
+                .map(|output| output.target(&self.config.lake))
+                .collect::<Result<Vec<_>>>()?
+        };
+        let table = described(dataset, &shape);
+        let partitions: IndexSet<_> = files.iter().filter_map(|file| partition_of(file, &table)).collect();
+        catalog.register(name, &table, &Vec::from_iter(partitions))?;
+
+        if is_new_table {
+            shape.catalogued_as = Some(name.to_string());
+            match store.put(&location, stored::encode(&shape).into(), PutMode::Replace(version)) {
+                // The next run lists the partitions again.
+                Ok(()) | Err(lakegate_store::Error::Conflict(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn described(dataset: &Dataset, shape: &Shape) -> CatalogTable {
+    let source_names = shape.columns.columns.iter().map(|column| column.name.as_str());
+    let names = catalog_names(source_names.clone());
+    let typed = |at: usize| Some(Column::new(&names[at], shape.columns.columns[at].kind.curated()?));
+    let key = |written: &String| match find_column(source_names.clone(), written)
+        .filter(|_| !written.starts_with('$'))
+    {
+        Some(at) => typed(at).unwrap_or_else(|| Column::new(&names[at], ColumnType::String)),
+        None => Column::new(EVENT_DATE, ColumnType::Date),
+    };
+    let partition_keys: Vec<_> = shape.partition_by.iter().map(key).collect();
+    let tags = lakegate_engine::tag_columns().into_iter().filter(|_| shape.is_tagged);
+    let columns = (0..names.len())
+        .filter_map(typed)
+        .filter(|column| partition_keys.iter().all(|key| key.name != column.name))
+        .chain(tags.map(|tag| Column::new(catalog_name(&tag.name), tag.kind)))
+        .collect();
+    CatalogTable { location: dataset.curated.clone(), columns, partition_keys }
+}
+
+/// `None` for a file that is in no partition of `table`.
+fn partition_of(file: &Location, table: &CatalogTable) -> Option<Partition> {
+    let key = table.location.key_of(file).filter(|key| !is_hidden(key))?;
+    let folders: Vec<_> = key.rsplit_once('/')?.0.split('/').collect();
+    let value = |(folder, key): (&&str, &Column)| {
+        let (_, value) = hive::read_folder(folder).filter(|(name, _)| *name == key.name)?;
+        // Text that only looks like the mark of a null has to stay apart from it here as well.
+        Some(
+            value
+                .filter(|value| value != hive::NULL)
+                .unwrap_or_else(|| folder[key.name.len() + 1..].to_owned()),
+        )
+    };
+    let values = folders.iter().zip(&table.partition_keys).map(value).collect::<Option<Vec<_>>>()?;
+    (folders.len() == table.partition_keys.len()).then(|| Partition { values, location: file.parent() })
+}

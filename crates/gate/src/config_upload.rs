@@ -1,0 +1,122 @@
+//! Uploading a config for the functions, so that none of them ever sees half a change.
+//!
+//! The files that the config names go first, each into a folder named after its content. The config follows
+//! in one put, with its paths rewritten to them. Whichever version a function reads is complete.
+
+use std::io;
+use std::sync::Arc;
+
+use lakegate_config::Config;
+use lakegate_model::Location;
+use lakegate_store::{Object, PutMode, Store};
+use toml_edit::{DocumentMut, Item, Value};
+
+use crate::data::open_data;
+use crate::objects::hex_128;
+use crate::{Error, Result, load_config};
+
+/// Uploads `config` to `target`, and gives the places of the files that went with it.
+pub fn upload_config(store: &Arc<dyn Store>, config: &Config, target: &Location) -> Result<Vec<Location>> {
+    if *target == config.location {
+        return Err(Error::Refused(format!(
+            "`{target}` is the config itself; name the place that the functions read"
+        )));
+    }
+    let mut upload = Upload { store, config, target, files: Vec::new() };
+    let mut document: DocumentMut =
+        config.source.text.parse().map_err(|error| Error::Refused(format!("{error}")))?;
+    rewrite(document.get_mut("lake"), &mut |text| upload.folder("lake", text))?;
+    let datasets = document.get_mut("datasets").and_then(Item::as_table_like_mut);
+    for (_, dataset) in datasets.into_iter().flat_map(|datasets| datasets.iter_mut()) {
+        let Some(dataset) = dataset.as_table_like_mut() else { continue };
+        for key in ["source", "curated", "quarantine"] {
+            rewrite(dataset.get_mut(key), &mut |text| upload.folder(key, text))?;
+        }
+        rewrite(dataset.get_mut("rules"), &mut |text| upload.attach(text))?;
+        rewrite(dataset.get_mut("references"), &mut |text| upload.reference(text))?;
+    }
+
+    // The draft lies beside the target, so that it is checked with the paths that the functions will follow.
+    let text = document.to_string();
+    let draft = target.parent().join(&format!("_draft-{}.toml", hex_128(blake3::hash(text.as_bytes()))));
+    store.put(&draft, text.clone().into(), PutMode::Overwrite)?;
+    let checked = load_config(&**store, &draft);
+    store.delete(&draft)?;
+    checked?;
+    store.put(target, text.into(), PutMode::Overwrite)?;
+    Ok(upload.files)
+}
+
+/// Replaces each string in `item`, and keeps the comments around it.
+fn rewrite(item: Option<&mut Item>, change: &mut dyn FnMut(&str) -> Result<String>) -> Result<()> {
+    match item {
+        Some(Item::Value(Value::String(text))) => {
+            let decor = text.decor().clone();
+            *text = toml_edit::Formatted::new(change(text.value())?);
+            *text.decor_mut() = decor;
+            Ok(())
+        }
+        other => {
+            let entries =
+                other.and_then(Item::as_table_like_mut).into_iter().flat_map(|table| table.iter_mut());
+            entries.into_iter().try_for_each(|(_, item)| rewrite(Some(item), change))
+        }
+    }
+}
+
+struct Upload<'a> {
+    store: &'a Arc<dyn Store>,
+    config: &'a Config,
+    target: &'a Location,
+    files: Vec<Location>,
+}
+
+impl Upload<'_> {
+    fn resolve(&self, text: &str) -> Result<Location> {
+        self.config.location.parent().resolve(text).map_err(Error::Refused)
+    }
+
+    fn folder(&self, key: &str, text: &str) -> Result<String> {
+        match (self.resolve(text)?, self.target) {
+            (Location::Local(_), Location::S3 { .. }) => Err(Error::Refused(format!(
+                "`{key} = {text:?}` is a folder on this machine, which no function can reach; write an `s3://` URI"
+            ))),
+            (folder, _) => Ok(folder.to_string()),
+        }
+    }
+
+    /// A reference on S3 is live data, and stays where it is.
+    fn reference(&mut self, text: &str) -> Result<String> {
+        match self.resolve(text)? {
+            _ if self.config.dataset(text).is_some() => Ok(text.to_owned()),
+            live @ Location::S3 { .. } => Ok(live.to_string()),
+            Location::Local(_) => self.attach(text),
+        }
+    }
+
+    /// Copies a file or a folder, and gives its new path from the target.
+    fn attach(&mut self, text: &str) -> Result<String> {
+        let original = self.resolve(text)?;
+        let objects = open_data(self.store, &original)?;
+        let key_of =
+            |object: &Arc<dyn Object>| original.parent().key_of(&object.entry().location).unwrap_or_default();
+        let mut hasher = blake3::Hasher::new();
+        for object in &objects {
+            hasher.update(format!("{}\0{}\0", key_of(object), object.entry().size).as_bytes());
+            io::copy(&mut object.stream()?, &mut hasher)?;
+        }
+        let folder = format!("_published/{}", hex_128(hasher.finalize()));
+        for object in &objects {
+            let copy = self.target.parent().join(&folder).join(&key_of(object));
+            if self.store.head(&copy)?.is_none() {
+                let mut upload = self.store.upload(&copy)?;
+                io::copy(&mut object.stream()?, &mut upload)?;
+                upload.finish()?;
+            }
+            if !self.files.contains(&copy) {
+                self.files.push(copy);
+            }
+        }
+        Ok(format!("{folder}/{}", original.name()))
+    }
+}

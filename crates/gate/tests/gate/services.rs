@@ -1,0 +1,122 @@
+//! What the catalog and the event bus are told, and holds of objects that were not read.
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use lakegate_gate::{Environment, Error, Gate};
+use lakegate_model::services::{Catalog, CatalogTable, Event, EventBus, Partition, ServiceError, TableName};
+use lakegate_model::{Column, ColumnType, HoldCause, Location};
+
+use crate::lake::Lake;
+use crate::rigged::Rigged;
+
+const BUCKET: &str = "s3://lake";
+
+#[derive(Default)]
+struct Services {
+    table: Mutex<Option<CatalogTable>>,
+    partitions: Mutex<Vec<String>>,
+    events: Mutex<Vec<Event>>,
+    bus_is_down: Mutex<bool>,
+}
+
+impl Catalog for Services {
+    fn table(&self, _: &TableName) -> Result<Option<CatalogTable>, ServiceError> {
+        Ok(self.table.lock().unwrap().clone())
+    }
+
+    fn register(
+        &self,
+        _: &TableName,
+        wanted: &CatalogTable,
+        partitions: &[Partition],
+    ) -> Result<(), ServiceError> {
+        *self.table.lock().unwrap() = Some(wanted.clone());
+        self.partitions.lock().unwrap().extend(partitions.iter().map(|partition| partition.values.join("|")));
+        Ok(())
+    }
+}
+
+impl EventBus for Services {
+    fn send(&self, event: &Event) -> Result<(), ServiceError> {
+        if *self.bus_is_down.lock().unwrap() {
+            return Err(ServiceError { action: "send".into(), cause: "down".into(), is_transient: true });
+        }
+        self.events.lock().unwrap().push(event.clone());
+        Ok(())
+    }
+}
+
+fn environment(lake: &Lake, services: &Arc<Services>) -> Environment {
+    Environment {
+        catalog: Some(services.clone()),
+        events: Some(services.clone()),
+        ..Environment::new(Arc::new(Rigged::sound(lake.root())))
+    }
+}
+
+fn in_bucket(key: &str) -> Location {
+    Location::S3 { bucket: "lake".into(), key: key.into() }
+}
+
+#[test]
+fn a_table_that_is_named_later_learns_of_every_partition() {
+    let (lake, services) = (Lake::at(BUCKET, "partition_by = ['Ship To']"), Arc::default());
+    lake.gate("1.csv", "Net Total,Ship To,later\n1,a/b,\n");
+    lake.configure("partition_by = ['Ship To']\ntable = 'db.t'\non_row_failure = 'tag'");
+    for (key, place) in [("2.csv", "c"), ("3.csv", "d")] {
+        lake.land(key, format!("Net Total,Ship To\n2,{place}\n"));
+        lake.run_in(&environment(&lake, &services)).unwrap();
+    }
+
+    let table = services.table.lock().unwrap().clone().unwrap();
+    assert_eq!(table.columns[0], Column::new("net_total", ColumnType::BigInt));
+    assert!(table.columns[1..].iter().all(|column| column.name.starts_with("dataquality")), "{table:?}");
+    assert_eq!(table.partition_keys, [Column::new("ship_to", ColumnType::String)]);
+    assert_eq!(*services.partitions.lock().unwrap(), ["a/b", "c", "d"]);
+}
+
+#[test]
+fn an_existing_table_gives_the_first_schema_unless_it_describes_other_data() {
+    let (lake, services) = (Lake::at(BUCKET, "table = 'db.t'"), Arc::<Services>::default());
+    let columns = vec![Column::new("zip_code", ColumnType::String)];
+    let table_at = |key| {
+        Some(CatalogTable { location: in_bucket(key), columns: columns.clone(), partition_keys: Vec::new() })
+    };
+    lake.land("1.csv", "Zip Code\n12345\n");
+
+    *services.table.lock().unwrap() = table_at("elsewhere/");
+    assert!(matches!(lake.run_in(&environment(&lake, &services)), Err(Error::ForeignTable { .. })));
+    *services.table.lock().unwrap() = table_at("curated/d/");
+    lake.run_in(&environment(&lake, &services)).unwrap();
+    assert_eq!(lake.curated(), ["{zip_code: \"12345\"}"]);
+}
+
+#[test]
+fn an_event_that_could_not_be_sent_is_sent_by_the_next_run() {
+    let (lake, services) = (Lake::at(BUCKET, ""), Arc::<Services>::default());
+    lake.land("1.csv", "id\n1\n");
+    for is_down in [true, false, false] {
+        *services.bus_is_down.lock().unwrap() = is_down;
+        assert_eq!(lake.run_in(&environment(&lake, &services)).is_err(), is_down);
+    }
+    assert_eq!((services.events.lock().unwrap().len(), lake.curated().len()), (1, 1));
+}
+
+#[test]
+fn an_object_that_runs_out_of_time_is_held_once_and_gated_by_a_later_run() {
+    let (lake, services) = (Lake::at(BUCKET, ""), Arc::<Services>::default());
+    lake.land("1.csv", "id\n1\n");
+    let (config, location) = (lake.config().unwrap(), in_bucket("landing/d/1.csv"));
+    let hurried = Environment { deadline: Some(Instant::now()), ..environment(&lake, &services) };
+    let (gate, dataset) = (Gate { environment: &hurried, config: &config }, &config.datasets[0]);
+    for is_first in [true, false] {
+        let error = gate.run_version(dataset, &location, None).unwrap_err();
+        let held = gate.hold_unread(dataset, &location, None, error).unwrap();
+        assert_eq!((held.result.hold.unwrap().cause, held.is_new), (HoldCause::TooLarge, is_first));
+    }
+    assert_eq!(services.events.lock().unwrap().len(), 1);
+
+    assert_eq!(lake.run()[0].rows.curated, 1);
+    assert!(lake.run().is_empty());
+}
