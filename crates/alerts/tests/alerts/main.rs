@@ -1,0 +1,9 @@
+//! Events, metrics and messages, through the crate's interface.
+
+#![allow(clippy::unwrap_used)]
+
+mod digests;
+mod events;
+mod faults;
+mod messages;
+mod rig;
