@@ -811,6 +811,9 @@ Outputs:
   AlertTopic:
     Description: The topic of alerts and alarms
     Value: !Ref Alerts
+  AlertQueue:
+    Description: Failures that wait to be reported
+    Value: !GetAtt AlertQueue.Arn
   AlertDeadLetterQueue:
     Description: Failures that could not be reported
     Value: !GetAtt AlertDeadLetters.Arn
