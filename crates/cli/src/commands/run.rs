@@ -48,19 +48,16 @@ impl Run {
             return super::watch::watch(context, self.dataset.as_deref(), self.interval);
         }
 
-        for dataset in datasets
-            .iter()
-            .filter(|dataset| matches!(&dataset.source, Location::Local(path) if !path.is_dir()))
-        {
-            present::note(&format!(
-                "`{}`, the source of `{}`, is no folder yet",
-                context.short(&dataset.source),
-                dataset.name
-            ));
-        }
         let mut round = Round::new(context, &config);
         for dataset in datasets {
             if self.objects.is_empty() {
+                if matches!(&dataset.source, Location::Local(path) if !path.is_dir()) {
+                    present::note(&format!(
+                        "`{}`, the source of `{}`, is no folder yet",
+                        context.short(&dataset.source),
+                        dataset.name
+                    ));
+                }
                 round.gate_backlog(dataset, |_| true);
             }
             for object in &self.objects {

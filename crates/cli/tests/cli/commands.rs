@@ -167,9 +167,11 @@ fn every_command_has_examples_and_completions() {
 
 #[test]
 fn a_published_config_is_complete_and_outlives_its_original() {
-    let config = "lake = 'lake' # kept\n[datasets.orders]\nrules = 'rules/a.dqdl'\nreferences.db.ids = 'ids.csv'\n";
+    let config =
+        "lake = 'lake' # kept\n[datasets.orders]\nrules = 'rules/a.dqdl'\nreferences.db.ids = 'ids.csv'\n";
     let rules = r#"Rules = [ReferentialIntegrity "id" "db.ids.id" = 1]"#;
-    let sandbox = Sandbox::with(&[("lakegate.toml", config), ("rules/a.dqdl", rules), ("ids.csv", "id\n1\n")]);
+    let sandbox =
+        Sandbox::with(&[("lakegate.toml", config), ("rules/a.dqdl", rules), ("ids.csv", "id\n1\n")]);
     assert_eq!(sandbox.lakegate(&["publish", "live/"]).status, 0);
     let published = std::fs::read_to_string(sandbox.path("live/lakegate.toml")).unwrap();
     assert!(published.contains("# kept"));
