@@ -1,0 +1,85 @@
+//! S3, Glue, EventBridge, SNS and SQS behind lakegate's traits.
+//!
+//! Every call blocks, and may be made from any thread. The runtime, the SDK's config and each client are
+//! made when they are first needed, so a run that stays on this machine pays for none of them.
+
+mod arn;
+mod event_bus;
+mod failure;
+mod glue;
+mod queue;
+mod runtime;
+mod s3;
+mod session;
+mod store;
+mod topic;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use aws_config::SdkConfig;
+use lakegate_model::services::{Catalog, EventBus, ServiceError, Topic};
+use lakegate_store::Store;
+
+use crate::session::Session;
+
+/// One identity's way into AWS. Clones share their connections and what they remember.
+#[derive(Clone)]
+pub struct Aws {
+    session: Arc<Session>,
+    store: Arc<store::Anywhere>,
+    catalog: Arc<glue::GlueCatalog>,
+    queues: Arc<queue::Queues>,
+}
+
+impl Aws {
+    /// Finds the region, the credentials and any endpoint where the AWS CLI would.
+    pub fn from_env() -> Self {
+        Self::new(Session::from_env())
+    }
+
+    /// Goes by `config` alone, and reads nothing from the environment.
+    pub fn from_config(config: SdkConfig) -> Self {
+        Self::new(Session::from_config(config))
+    }
+
+    fn new(session: Session) -> Self {
+        let session = Arc::new(session);
+        Self {
+            store: Arc::new(store::Anywhere::new(session.clone())),
+            catalog: Arc::new(glue::GlueCatalog::new(session.clone())),
+            queues: Arc::new(queue::Queues::new(session.clone())),
+            session,
+        }
+    }
+
+    /// The objects in every bucket and every local folder.
+    pub fn store(&self) -> Arc<dyn Store> {
+        self.store.clone()
+    }
+
+    /// The Glue Data Catalog of the account and region.
+    pub fn catalog(&self) -> Arc<dyn Catalog> {
+        self.catalog.clone()
+    }
+
+    /// The bus of this name or ARN, or else the default one.
+    pub fn event_bus(&self, name: Option<&str>) -> Arc<dyn EventBus> {
+        Arc::new(event_bus::Bus::new(self.session.clone(), name))
+    }
+
+    /// An SNS topic, in any region.
+    pub fn topic(&self, arn: &str) -> Arc<dyn Topic> {
+        Arc::new(topic::SnsTopic::new(self.session.clone(), arn))
+    }
+
+    /// Has SQS deliver a message again after `delay`, in place of the queue's visibility timeout.
+    pub fn retry_message_in(
+        &self,
+        queue_arn: &str,
+        receipt_handle: &str,
+        delay: Duration,
+    ) -> Result<(), ServiceError> {
+        self.queues.retry_message_in(queue_arn, receipt_handle, delay)
+    }
+}

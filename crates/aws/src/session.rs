@@ -1,0 +1,97 @@
+//! The SDK's config: where to connect, as whom, and how patiently.
+
+use std::time::Duration;
+
+use aws_config::retry::RetryConfig;
+use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, SdkConfig};
+use aws_smithy_http_client::proxy::ProxyConfig;
+use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
+use aws_smithy_http_client::{Builder, Connector};
+use aws_smithy_runtime_api::client::http::SharedHttpClient;
+use tokio::sync::OnceCell;
+
+/// With these, a call waits about half a minute in all, which is time for S3 to scale a prefix.
+const ATTEMPTS: u32 = 10;
+const FIRST_BACKOFF: Duration = Duration::from_millis(200);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// It includes sending a part over a slow line, and S3's silence during a long copy.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub(crate) struct Session {
+    config: OnceCell<SdkConfig>,
+}
+
+impl Session {
+    pub(crate) fn from_env() -> Self {
+        Self { config: OnceCell::new() }
+    }
+
+    pub(crate) fn from_config(config: SdkConfig) -> Self {
+        let http = config.http_client().unwrap_or_else(|| http_client(ProxyConfig::disabled()));
+        Self { config: config.into_builder().http_client(http).build().into() }
+    }
+
+    pub(crate) async fn config(&self) -> &SdkConfig {
+        self.config.get_or_init(|| Box::pin(load_config())).await
+    }
+
+    /// For failures that the SDK cannot see, such as those inside a successful reply.
+    pub(crate) async fn backoff(&self) -> Backoff {
+        let retry = self.config().await.retry_config().cloned().unwrap_or_else(RetryConfig::standard);
+        Backoff {
+            retries_left: retry.max_attempts().saturating_sub(1),
+            next: retry.initial_backoff(),
+            longest: retry.max_backoff(),
+        }
+    }
+}
+
+/// Growing, jittered pauses, as many and as long as the SDK's own.
+pub(crate) struct Backoff {
+    retries_left: u32,
+    next: Duration,
+    longest: Duration,
+}
+
+impl Backoff {
+    /// Pauses before another attempt. False, at once, if there is to be none.
+    pub(crate) async fn wait(&mut self) -> bool {
+        let Some(left) = self.retries_left.checked_sub(1) else { return false };
+        self.retries_left = left;
+        tokio::time::sleep(self.next.mul_f64(fastrand::f64())).await;
+        self.next = (self.next * 2).min(self.longest);
+        true
+    }
+}
+
+async fn load_config() -> SdkConfig {
+    let attempts = std::env::var("AWS_MAX_ATTEMPTS").ok().and_then(|text| text.parse().ok());
+    let retry = RetryConfig::standard()
+        .with_max_attempts(attempts.unwrap_or(ATTEMPTS).max(1))
+        .with_initial_backoff(FIRST_BACKOFF)
+        .with_max_backoff(LONGEST_BACKOFF);
+    let timeouts = TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(REPLY_TIMEOUT);
+    aws_config::defaults(BehaviorVersion::latest())
+        .http_client(http_client(ProxyConfig::from_env()))
+        .retry_config(retry)
+        .timeout_config(timeouts.build())
+        .stalled_stream_protection(
+            StalledStreamProtectionConfig::enabled().grace_period(REPLY_TIMEOUT).build(),
+        )
+        .load()
+        .await
+}
+
+/// The SDK's default client, but on ring, which cross-compiles with no C toolchain beyond the linker's.
+fn http_client(proxy: ProxyConfig) -> SharedHttpClient {
+    Builder::new().build_with_connector_fn(move |settings, components| {
+        let mut connector = Connector::builder().proxy_config(proxy.clone());
+        connector.set_connector_settings(settings.cloned());
+        connector.set_sleep_impl(components.and_then(|components| components.sleep_impl()));
+        connector.tls_provider(Provider::Rustls(CryptoMode::Ring)).build()
+    })
+}

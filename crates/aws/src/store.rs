@@ -1,0 +1,102 @@
+//! One store for buckets and local folders.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use lakegate_model::Location;
+use lakegate_store::{Entry, Folder, Object, PutMode, Result, Store, Upload, Version, move_by_copying};
+
+use crate::runtime::block_on;
+use crate::s3::{Address, S3};
+use crate::session::Session;
+
+pub(crate) struct Anywhere {
+    s3: Arc<S3>,
+    local: Folder,
+}
+
+impl Anywhere {
+    pub(crate) fn new(session: Arc<Session>) -> Self {
+        Self { s3: Arc::new(S3::new(session)), local: Folder }
+    }
+
+    fn in_s3(&self, location: &Location) -> Option<Address> {
+        match location {
+            Location::S3 { bucket, key } => Some(Address::new(self.s3.clone(), bucket, key)),
+            Location::Local(_) => None,
+        }
+    }
+}
+
+impl Store for Anywhere {
+    fn open(&self, location: &Location) -> Result<Arc<dyn Object>> {
+        match self.in_s3(location) {
+            Some(address) => block_on(address.open(None)),
+            None => self.local.open(location),
+        }
+    }
+
+    fn open_version(&self, location: &Location, version_id: &str) -> Result<Arc<dyn Object>> {
+        match self.in_s3(location) {
+            Some(address) => block_on(address.open(Some(version_id))),
+            None => self.local.open_version(location, version_id),
+        }
+    }
+
+    fn head(&self, location: &Location) -> Result<Option<Entry>> {
+        match self.in_s3(location) {
+            Some(address) => Ok(block_on(address.head(None))?.map(|(entry, _)| entry)),
+            None => self.local.head(location),
+        }
+    }
+
+    fn get(&self, location: &Location) -> Result<Option<(Bytes, Version)>> {
+        match self.in_s3(location) {
+            Some(address) => block_on(address.get()),
+            None => self.local.get(location),
+        }
+    }
+
+    fn list_first(&self, folder: &Location, limit: usize) -> Result<Vec<Entry>> {
+        match self.in_s3(folder) {
+            Some(address) => block_on(address.list_first(limit)),
+            None => self.local.list_first(folder, limit),
+        }
+    }
+
+    fn put(&self, location: &Location, content: Bytes, mode: PutMode) -> Result<()> {
+        match self.in_s3(location) {
+            Some(address) => block_on(address.put(content, mode)),
+            None => self.local.put(location, content, mode),
+        }
+    }
+
+    fn upload(&self, location: &Location) -> Result<Box<dyn Upload>> {
+        match self.in_s3(location) {
+            Some(address) => Ok(address.upload()),
+            None => self.local.upload(location),
+        }
+    }
+
+    fn rename(&self, from: &Location, to: &Location) -> Result<()> {
+        match (self.in_s3(from), self.in_s3(to)) {
+            (Some(from), Some(to)) => block_on(from.rename(&to)),
+            (None, None) => self.local.rename(from, to),
+            _ => move_by_copying(self, from, to),
+        }
+    }
+
+    fn delete(&self, location: &Location) -> Result<()> {
+        match self.in_s3(location) {
+            Some(address) => block_on(address.delete()),
+            None => self.local.delete(location),
+        }
+    }
+
+    fn delete_all(&self, folder: &Location) -> Result<()> {
+        match self.in_s3(folder) {
+            Some(address) => block_on(address.delete_all()),
+            None => self.local.delete_all(folder),
+        }
+    }
+}
