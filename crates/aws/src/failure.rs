@@ -64,10 +64,7 @@ impl Failure {
             SdkError::DispatchFailure(failure) if !failure.is_io() && !failure.is_timeout() => {
                 Self::of_setup(causes(error))
             }
-            _ => Self::transient(format!(
-                "no usable reply ({}); check the network and any `AWS_ENDPOINT_URL`, and try again",
-                causes(error)
-            )),
+            _ => Self::of_silence(&causes(error)),
         }
     }
 
@@ -102,7 +99,7 @@ impl Failure {
         Self { status, code: code.to_owned(), cause, is_transient }
     }
 
-    /// No request was sent. The SDK's types for the usual reasons are private, so its words have to do.
+    /// Perhaps no request was sent. The SDK's types for the usual reasons are private, so its words have to do.
     fn of_setup(causes: String) -> Self {
         let lower = causes.to_lowercase();
         if lower.contains("missing region") || lower.contains("region must be set") {
@@ -110,8 +107,12 @@ impl Failure {
         } else if lower.contains("credential") || lower.contains("identity") {
             Self::permanent(format!("no usable credentials were found ({causes}); {SIGN_IN}"))
         } else {
-            Self::transient(causes)
+            Self::of_silence(&causes)
         }
+    }
+
+    fn of_silence(causes: &str) -> Self {
+        Self::transient(format!("no usable reply ({causes}); check the network and any `AWS_ENDPOINT_URL`"))
     }
 
     pub(crate) fn into_service_error(self, action: String) -> ServiceError {
