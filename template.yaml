@@ -89,7 +89,7 @@ Parameters:
   DigestSeconds:
     Type: Number
     Default: 300
-    MinValue: 1
+    MinValue: 0
     MaxValue: 86400
     Description: After a dataset's first alert, its failures are gathered for this long into one digest.
   AlertOnGlue:
@@ -359,7 +359,6 @@ Resources:
               - Sid: Catalog
                 Effect: Allow
                 Action:
-                  - glue:GetDatabase
                   - glue:CreateDatabase
                   - glue:GetTable
                   - glue:CreateTable
@@ -378,7 +377,7 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
               - Sid: Queue
                 Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes, sqs:GetQueueUrl]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !GetAtt GateQueue.Arn
               - Sid: Logs
                 Effect: Allow

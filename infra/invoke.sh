@@ -26,7 +26,7 @@ until is_listening; do
     sleep 0.1
 done
 
-AWS_LAMBDA_RUNTIME_API="127.0.0.1:$port/.rt/$name" AWS_LAMBDA_FUNCTION_NAME=$name \
+AWS_LAMBDA_RUNTIME_API="http://127.0.0.1:$port/.rt/$name" AWS_LAMBDA_FUNCTION_NAME=$name \
     AWS_LAMBDA_FUNCTION_VERSION=1 AWS_LAMBDA_FUNCTION_MEMORY_SIZE=3008 "$binary" >&2 &
 function=$!
 cargo-lambda lambda invoke "$name" --invoke-address 127.0.0.1 --invoke-port "$port" --data-file "$event" &

@@ -19,20 +19,20 @@ def emulator(root, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def deploy(root, binaries, emulator, tmp_path_factory):
-    """`deploy(name, Parameter=value, …)` gives a stack."""
+def deploy(root, binaries, tmp_path_factory):
+    """`deploy(emulator, name, Parameter=value, …)` gives a stack."""
     project = package(root, binaries, tmp_path_factory.mktemp("project"))
-    return functools.partial(Stack, emulator, root / ".venv/sam/bin/sam", project)
+    return functools.partial(Stack, root / ".venv/sam/bin/sam", project)
 
 
 @pytest.fixture(scope="session")
 def lakegate(binaries, emulator, tmp_path_factory):
-    """Runs the command line against the emulator, checks its exit status, and returns its stdout."""
+    """Runs the command line and checks its exit status. Gives its stdout, or with status 2 its stderr."""
     folder = tmp_path_factory.mktemp("empty")
 
-    def run(*arguments, status=0):
+    def run(*arguments, status=0, on=emulator):
         command = [binaries / "lakegate", *arguments]
-        done = subprocess.run(command, cwd=folder, env=emulator.environment, text=True, capture_output=True)
+        done = subprocess.run(command, cwd=folder, env=on.environment, text=True, capture_output=True)
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout if status < 2 else done.stderr
 
@@ -45,15 +45,15 @@ def publish(lakegate, tmp_path_factory):
         folder = tmp_path_factory.mktemp("config")
         shutil.copy(HERE / "orders.dqdl", folder)
         (folder / "lakegate.toml").write_text(config.replace("@LAKE@", stack.outputs["Lake"]))
-        lakegate("publish", stack.outputs["Config"], "--config", folder / "lakegate.toml")
+        lakegate("publish", stack.outputs["Config"], "--config", folder / "lakegate.toml", on=stack.emulator)
 
     return publish
 
 
 @pytest.fixture(scope="session")
-def stack(deploy, publish):
+def stack(emulator, deploy, publish):
     """The stack that most tests share: a new bucket, and the config beside this file."""
-    stack = deploy("shared", DigestSeconds=5, AlertOnGlue="true")
+    stack = deploy(emulator, "shared", DigestSeconds=5, GuardConcurrency=4, AlertOnGlue="true")
     publish(stack, (HERE / "lakegate.toml").read_text())
     return stack
 

@@ -1,5 +1,7 @@
 import json
 
+from rig.waiting import eventually
+
 
 def test_the_gate_succeeds_with_the_result_of_a_loaded_object(stack):
     key = stack.put("landing/strict/good.csv", "id,total\n1,10\n")
@@ -43,3 +45,22 @@ def test_a_backfill_that_cannot_list_alerts_and_fails(stack, alerts):
     execution = stack.execute("BackfillStateMachine", {"bucket": "no-such-bucket", "prefix": "a/"})
     assert execution["status"] == "FAILED"
     assert "s3://no-such-bucket/a/" in alerts.wait_for(execution["executionArn"])["Message"]
+
+
+def test_a_backfill_stops_without_a_config_and_queues_what_fails_otherwise(emulator, deploy):
+    stack = deploy(emulator, "unpublished")
+    functions, sqs = emulator.client("lambda"), emulator.client("sqs")
+    key = stack.put("old/a.csv", "id\n1\n")
+    given = {"bucket": stack.bucket, "prefix": "old/"}
+    execution = stack.execute("BackfillStateMachine", given)
+    assert execution["status"] == "FAILED"
+    assert "lakegate publish" in execution["cause"]
+
+    guard = stack.outputs["GuardFunction"]
+    for mapping in functions.list_event_source_mappings(FunctionName=guard)["EventSourceMappings"]:
+        functions.delete_event_source_mapping(UUID=mapping["UUID"])
+    functions.delete_function(FunctionName=guard)
+    assert stack.execute("BackfillStateMachine", given)["status"] == "SUCCEEDED"
+    queue = sqs.get_queue_url(QueueName=stack.outputs["GateQueue"].rpartition(":")[2])["QueueUrl"]
+    [message] = eventually(lambda: sqs.receive_message(QueueUrl=queue).get("Messages"), "the queued object")
+    assert json.loads(message["Body"]) == {"bucket": stack.bucket, "key": key}

@@ -2,8 +2,6 @@
 
 import json
 
-from rig.waiting import eventually
-
 
 def test_only_the_source_triggers_the_gate(emulator, stack):
     events = emulator.client("events")
@@ -35,25 +33,8 @@ def test_the_dashboard_is_json_with_every_name_filled_in(emulator, stack):
     assert "${" not in body
 
 
-def test_the_lake_and_the_source_may_be_the_users_own_buckets(emulator, deploy, publish):
-    s3 = emulator.client("s3")
-    for bucket in ("own-lake", "own-source"):
-        s3.create_bucket(Bucket=bucket)
-    s3.put_bucket_notification_configuration(
-        Bucket="own-source", NotificationConfiguration={"EventBridgeConfiguration": {}}
-    )
-    stack = deploy("own", LakeBucket="own-lake", LakePrefix="data/lake/", SourceBucket="own-source")
-    assert stack.outputs["Lake"] == "s3://own-lake/data/lake/"
-    publish(stack, 'lake = "@LAKE@"\n[datasets.clicks]\nsource = "s3://own-source/clicks"\n')
-
-    s3.put_object(Bucket="own-source", Key="clicks/a.csv", Body=b"id\n1\n")
-    [curated] = eventually(lambda: stack.keys("curated/clicks/"), "the curated file")
-    assert stack.read(curated).startswith(b"PAR1")
-    stack.delete()
-
-
 def test_a_stack_without_the_gate_has_no_guard_and_deleting_it_keeps_the_data(emulator, deploy):
-    stack = deploy("alerts-only", EnableGate="false")
+    stack = deploy(emulator, "alerts-only", EnableGate="false")
     resources = emulator.client("cloudformation").describe_stack_resources(StackName=stack.name)
     names = {resource["LogicalResourceId"] for resource in resources["StackResources"]}
     assert {"Bucket", "Notify", "Alerts"} <= names

@@ -59,7 +59,7 @@ class Emulator:
 
 
 @contextlib.contextmanager
-def running(program, folder):
+def running(program, folder, enforce_roles=False):
     emulator = Emulator(folder)
     settings = {
         "BIND_HOST": "127.0.0.1",
@@ -69,6 +69,7 @@ def running(program, folder):
         "IOT_MTLS_ENABLED": "0",
         "SFTP_ENABLED": "0",
         "S3_DATA_DIR": str(folder / "s3"),
+        "AUTH": str(enforce_roles).lower(),
         "TMPDIR": str(folder),
     }
     log = folder / "emulator.log"

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import zipfile
@@ -10,26 +11,29 @@ from rig.waiting import eventually
 
 
 def package(root, binaries, folder):
-    """Lays out the template with a zip of each function that it names, as `make build` would."""
+    """Lays out the template with a zip of each function that it names.
+
+    A debug binary is about as large as a function may be, so each zip holds a script that starts it in place.
+    """
     shutil.copy(root / "template.yaml", folder)
     shutil.copytree(root / "infra", folder / "infra")
     template = (root / "template.yaml").read_text()
     for path, name in re.findall(r"CodeUri: (target/lambda/([\w-]+)/bootstrap\.zip)", template):
         (folder / path).parent.mkdir(parents=True)
-        bootstrap = folder / "bootstrap"
-        subprocess.run(["strip", "-o", bootstrap, binaries / name], check=True)
-        with zipfile.ZipFile(folder / path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.write(bootstrap, "bootstrap")
-        bootstrap.unlink()
+        bootstrap = zipfile.ZipInfo("bootstrap")
+        bootstrap.external_attr = 0o100755 << 16
+        with zipfile.ZipFile(folder / path, "w") as archive:
+            archive.writestr(bootstrap, f"#!/bin/sh\nexec {shlex.quote(str(binaries.resolve() / name))}\n")
     return folder
 
 
 class Stack:
-    def __init__(self, emulator, sam, project, name, **parameters):
+    def __init__(self, sam, project, emulator, name, **parameters):
         self.emulator, self.project, self.name = emulator, project, name
         overrides = [f"{key}={value}" for key, value in parameters.items()]
         command = [sam, "deploy", "--stack-name", name, "--resolve-s3", "--no-confirm-changeset"]
-        command += ["--capabilities", "CAPABILITY_IAM", "--parameter-overrides", *overrides]
+        command += ["--capabilities", "CAPABILITY_IAM"]
+        command += ["--parameter-overrides", *overrides] if overrides else []
         done = subprocess.run(command, cwd=project, env=emulator.environment, text=True, capture_output=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
@@ -37,6 +41,17 @@ class Stack:
         self.outputs = {output["OutputKey"]: output["OutputValue"] for output in described["Outputs"]}
         self.bucket, _, self.prefix = self.outputs["Lake"].removeprefix("s3://").partition("/")
         self.s3 = emulator.client("s3")
+        if "GuardFunction" in self.outputs:
+            self.retype_concurrency(self.outputs["GuardFunction"])
+
+    def retype_concurrency(self, function):
+        """MiniStack leaves a Number parameter as text, on which its queue poller stumbles."""
+        functions = self.emulator.client("lambda")
+        for mapping in functions.list_event_source_mappings(FunctionName=function)["EventSourceMappings"]:
+            limit = int(mapping["ScalingConfig"]["MaximumConcurrency"])
+            functions.update_event_source_mapping(
+                UUID=mapping["UUID"], ScalingConfig={"MaximumConcurrency": limit}
+            )
 
     def put(self, path, content):
         """Writes below the lake, and returns the object's key."""

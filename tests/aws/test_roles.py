@@ -1,0 +1,59 @@
+"""The user's own buckets, on an emulator that enforces roles. It is a fair judge of S3 only."""
+
+import pytest
+from rig.emulator import running
+from rig.inbox import Inbox
+
+CONFIG = """
+lake = "@LAKE@"
+
+[datasets.clicks]
+source = "s3://own-source/in/clicks"
+rules = "orders.dqdl"
+
+[datasets.looping]
+source = "s3://own-source/in/looping"
+curated = "s3://own-source/in/curated"
+
+[datasets.private]
+source = "s3://own-source/private"
+"""
+
+
+@pytest.fixture(scope="module")
+def own(root, deploy, publish, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("enforcing")
+    with running(root / ".venv/emu/bin/ministack", folder, enforce_roles=True) as emulator:
+        s3 = emulator.client("s3")
+        for bucket in ("own-lake", "own-source"):
+            s3.create_bucket(Bucket=bucket)
+        s3.put_bucket_notification_configuration(
+            Bucket="own-source", NotificationConfiguration={"EventBridgeConfiguration": {}}
+        )
+        lake = {"LakeBucket": "own-lake", "LakePrefix": "data/lake/"}
+        stack = deploy(emulator, "own", SourceBucket="own-source", SourcePrefix="in/", **lake)
+        publish(stack, CONFIG)
+        yield stack
+
+
+def land(stack, key):
+    stack.s3.put_object(Bucket="own-source", Key=key, Body=b"id,total\n1,10\n2,-1\n")
+    return {"bucket": "own-source", "key": key}
+
+
+def test_the_roles_suffice_from_the_upload_to_the_alert(own):
+    alerts = Inbox.of_topic(own.emulator, "alerts", own.outputs["AlertTopic"])
+    land(own, "in/clicks/a.csv")
+    alerts.wait_for("s3://own-source/in/clicks/a.csv")
+    [curated] = own.keys("curated/clicks/")
+    assert curated.startswith("data/lake/curated/clicks/")
+    assert len(own.keys("quarantine/clicks/")) == 1
+
+
+def test_the_guard_cannot_write_where_it_would_trigger_itself(own):
+    assert "s3:PutObject" in own.guard(land(own, "in/looping/a.csv"))["errorMessage"]
+    assert own.s3.list_objects_v2(Bucket="own-source", Prefix="in/curated")["KeyCount"] == 0
+
+
+def test_the_guard_cannot_read_outside_the_source(own):
+    assert "s3:GetObject" in own.guard(land(own, "private/a.csv"))["errorMessage"]
