@@ -53,8 +53,7 @@ def test_a_backfill_stops_without_a_config_and_queues_what_fails_otherwise(emula
     key = stack.put("old/a.csv", "id\n1\n")
     given = {"bucket": stack.bucket, "prefix": "old/"}
     execution = stack.execute("BackfillStateMachine", given)
-    assert execution["status"] == "FAILED"
-    assert "lakegate publish" in execution["cause"]
+    assert (execution["status"], execution["error"]) == ("FAILED", "States.ExceedToleratedFailureThreshold")
 
     guard = stack.outputs["GuardFunction"]
     for mapping in functions.list_event_source_mappings(FunctionName=guard)["EventSourceMappings"]:
