@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod crawler;
 mod init;
 mod peek;
 mod publish;
@@ -23,6 +24,8 @@ pub(crate) enum Command {
     Check(check::Check),
     Run(run::Run),
     Publish(publish::Publish),
+    #[command(subcommand)]
+    Crawler(crawler::Crawler),
     Completions(completions::Completions),
 }
 
@@ -35,6 +38,7 @@ impl Command {
             Self::Check(command) => command.run(context),
             Self::Run(command) => command.run(context),
             Self::Publish(command) => command.run(context),
+            Self::Crawler(command) => command.run(context),
             Self::Completions(command) => command.run(),
         }
     }

@@ -1,8 +1,13 @@
 //! The outside services that lakegate talks to, as small as it needs them.
 
+mod crawlers;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
+pub use self::crawlers::{
+    Crawl, CrawlOutcome, CrawlerMetrics, Crawlers, GlueCrawler, S3Target, TableExclusions, TargetUpdate,
+};
 use crate::{Column, Location};
 
 /// A call to a service failed, after the retries that its client makes by itself.

@@ -1,0 +1,1 @@
+//! Rolling exclude patterns that keep Glue crawlers fast and never lose history.
