@@ -6,7 +6,7 @@ use lakegate_model::{Diagnostic, Diagnostics, Location, ReadOptions, SourceText}
 
 use crate::rules::{ReadRules, RuleFiles};
 use crate::toml::{self, Entry, Findings, Section};
-use crate::{Dataset, dataset, keys, overlap, path, read};
+use crate::{Crawler, Dataset, crawler, dataset, keys, overlap, path, read};
 
 /// A valid `lakegate.toml`, with the rule files that it names.
 #[derive(Debug, Clone)]
@@ -19,6 +19,8 @@ pub struct Config {
     pub lake: Location,
     /// In written order.
     pub datasets: Vec<Dataset>,
+    /// In written order.
+    pub crawlers: Vec<Crawler>,
     /// What is valid but may not mean what its author thinks, here or in a rule file.
     pub warnings: Vec<Diagnostic>,
 }
@@ -59,9 +61,18 @@ impl Config {
         }
 
         let datasets = written.into_iter().map(|each| each.dataset).collect();
+        let crawlers = top.get("crawlers").map(Entry::entries).unwrap_or_default();
+        let crawlers = crawlers.iter().filter_map(crawler::read).collect();
         let warnings = findings.finish()?;
         let lake = lake.unwrap_or(folder);
-        Ok(Self { location: location.clone(), source: Arc::clone(&source), lake, datasets, warnings })
+        Ok(Self {
+            location: location.clone(),
+            source: Arc::clone(&source),
+            lake,
+            datasets,
+            crawlers,
+            warnings,
+        })
     }
 
     /// The errors that `check` finds in the `read` tables, each at its key's value. It is for what only the

@@ -12,7 +12,7 @@ pub(crate) struct Scope {
     keys: &'static [&'static str],
 }
 
-pub(crate) static TOP: Scope = Scope { header: "", keys: &["lake", "datasets"] };
+pub(crate) static TOP: Scope = Scope { header: "", keys: &["lake", "datasets", "crawlers"] };
 
 #[rustfmt::skip]
 pub(crate) static DATASET: Scope = Scope {
@@ -36,13 +36,17 @@ pub(crate) static READ: Scope = Scope {
 pub(crate) static EXPECTATION: Scope =
     Scope { header: "[[datasets.NAME.expect]]", keys: &["name", "sql", "on_violation"] };
 
-static SCOPES: [&Scope; 4] = [&TOP, &DATASET, &READ, &EXPECTATION];
+pub(crate) static CRAWLER: Scope = Scope {
+    header: "[crawlers.NAME]",
+    keys: &["layout", "keep", "since", "timezone", "path", "always_exclude"],
+};
+
+static SCOPES: [&Scope; 5] = [&TOP, &DATASET, &READ, &EXPECTATION, &CRAWLER];
 
 /// What is refused rather than ignored: the table, the key, how its value begins (if only some values are
 /// refused), and what to do instead.
 #[rustfmt::skip]
 static UNSUPPORTED: &[(&Scope, &str, Option<&str>, &str)] = &[
-    (&TOP, "crawlers", None, "remove the section"),
     (&TOP, "audits", None, "remove the section; `lakegate check` evaluates rules on a folder at rest"),
     (&DATASET, "rules", Some("glue://"), "save the ruleset's text in a file, and name that file"),
     (&DATASET, "on_overwrite", Some("replace"), "use `hold` or `append`"),

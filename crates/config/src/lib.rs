@@ -7,6 +7,7 @@
 mod budget;
 mod columns;
 mod config;
+mod crawler;
 mod dataset;
 mod expectation;
 mod filter;
@@ -22,6 +23,7 @@ mod toml;
 
 pub use budget::Budget;
 pub use config::Config;
+pub use crawler::{Crawler, CrawlerSettings};
 pub use dataset::{Dataset, OnOverwrite, OnRulesetFailure};
 pub use expectation::ConfiguredExpectation;
 pub use filter::Filter;

@@ -10,7 +10,7 @@ pub(crate) fn read(entry: &Entry<'_>, folder: &Location) -> Option<Location> {
 }
 
 /// Refuses the slips that would otherwise quietly become a folder of an odd name.
-fn resolve(text: &str, folder: &Location) -> Result<Location, Fault> {
+pub(crate) fn resolve(text: &str, folder: &Location) -> Result<Location, Fault> {
     let refuse = |problem: &str, help: &str| Err(Fault::new(format!("`{text}` {problem}"), help));
     if text.contains(char::is_control) {
         return refuse("holds a control character", "separate folders with `/`");

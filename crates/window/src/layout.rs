@@ -6,6 +6,7 @@ use std::str::FromStr;
 use chrono::NaiveDate;
 use regex::Regex;
 
+use crate::Period;
 use crate::part::{self, LayoutError, Part, Unit};
 
 /// Where the date stands in a key: `{yyyy}/{MM}/{dd}`, `*/dt={yyyy}-{MM}-{dd}`, `orders_{yyyy}{MM}{dd}.csv`.
@@ -16,8 +17,8 @@ use crate::part::{self, LayoutError, Part, Unit};
 pub struct Layout {
     text: String,
     matcher: Regex,
-    /// The unit of each of the matcher's groups.
-    units: Vec<Unit>,
+    /// Each field among them is one of the matcher's groups.
+    parts: Vec<Part>,
 }
 
 impl Layout {
@@ -25,16 +26,33 @@ impl Layout {
     ///
     /// `None` if the key has another shape, names a day that does not exist, or contradicts itself.
     pub fn date_of(&self, key: &str) -> Option<NaiveDate> {
+        self.period_of(key).map(|period| period.start().date())
+    }
+
+    /// The year, month, day or hour that `key` belongs to, whichever is the finest in the layout.
+    pub fn period_of(&self, key: &str) -> Option<Period> {
         let groups = self.matcher.captures(key)?;
         let mut values = [None; 4];
-        for (unit, digits) in self.units.iter().zip(groups.iter().skip(1)) {
-            let value: u16 = digits?.as_str().parse().ok()?;
-            if *values[*unit as usize].get_or_insert(value) != value {
+        for (unit, digits) in self.units().zip(groups.iter().skip(1)) {
+            let value: u32 = digits?.as_str().parse().ok()?;
+            if *values[unit as usize].get_or_insert(value) != value {
                 return None;
             }
         }
-        let [year, month, day, _hour] = values;
-        NaiveDate::from_ymd_opt(year?.into(), month.unwrap_or(1).into(), day.unwrap_or(1).into())
+        Period::from_fields(&values.into_iter().flatten().collect::<Vec<_>>())
+    }
+
+    pub(crate) fn finest_unit(&self) -> Unit {
+        self.units().max().unwrap_or(Unit::Year)
+    }
+
+    /// The parts of each name between two `/`.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &[Part]> {
+        self.parts.split(|part| *part == Part::Literal('/'))
+    }
+
+    fn units(&self) -> impl Iterator<Item = Unit> {
+        self.parts.iter().filter_map(Part::unit)
     }
 }
 
@@ -50,8 +68,7 @@ impl FromStr for Layout {
                 "write `*` for the names that hold no date",
             )
         })?;
-        let unit = |part: &Part| if let Part::Field { unit, .. } = part { Some(*unit) } else { None };
-        Ok(Self { text: text.to_owned(), matcher, units: parts.iter().filter_map(unit).collect() })
+        Ok(Self { text: text.to_owned(), matcher, parts })
     }
 }
 

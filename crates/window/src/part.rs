@@ -21,12 +21,20 @@ impl LayoutError {
 }
 
 /// From coarse to fine.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Unit {
     Year,
     Month,
     Day,
     Hour,
+}
+
+impl Unit {
+    pub(crate) const ALL: [Self; 4] = [Self::Year, Self::Month, Self::Day, Self::Hour];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["year", "month", "day", "hour"][self as usize]
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,6 +46,13 @@ pub(crate) enum Part {
         unit: Unit,
         padded: bool,
     },
+}
+
+impl Part {
+    /// The unit, if this is a field.
+    pub(crate) fn unit(&self) -> Option<Unit> {
+        if let Self::Field { unit, .. } = self { Some(*unit) } else { None }
+    }
 }
 
 const FIELDS: [(&str, Unit, bool); 7] = [
@@ -110,7 +125,7 @@ fn clash(previous: Option<Part>, part: Part) -> Option<(&'static str, &'static s
 
 /// A year is always needed, and so is every unit between it and the finest one.
 fn missing_unit(parts: &[Part]) -> Option<&'static str> {
-    let has = |wanted| parts.iter().any(|part| matches!(part, Part::Field { unit, .. } if *unit == wanted));
+    let has = |wanted| parts.iter().any(|part| part.unit() == Some(wanted));
     let finest = FIELDS.iter().rposition(|(_, unit, _)| has(*unit)).unwrap_or(0);
     FIELDS[..=finest].iter().find(|(_, unit, _)| !has(*unit)).map(|(name, ..)| *name)
 }
