@@ -5,6 +5,7 @@
 
 mod clock;
 mod glob;
+mod guess;
 mod keep;
 mod layout;
 mod numbers;
@@ -15,6 +16,7 @@ mod window;
 
 pub use chrono_tz::Tz;
 pub use glob::{Glob, GlobError};
+pub use guess::guess_layout;
 pub use keep::{Keep, KeepError};
 pub use layout::Layout;
 pub use part::LayoutError;

@@ -196,7 +196,7 @@ fn names_that_are_unsafe_in_a_path() {
 #[test]
 fn features_that_this_version_lacks() {
     let lines = "rules = 'glue://orders'\non_overwrite = 'replace'\ndedupe_by = ['id']\nprovenance = true\n\
-                 sensitive = ['email']\n[datasets.orders.clean]\n[crawlers.iot]\n[audits.daily]";
+                 sensitive = ['email']\n[datasets.orders.clean]\n[audits.daily]";
     assert_snapshot!(summary(with_orders(lines)), @r#"
     Error 3:9 'glue://orders': `rules = "glue://orders"` is not supported in this version of lakegate
       save the ruleset's text in a file, and name that file
@@ -210,9 +210,7 @@ fn features_that_this_version_lacks() {
       remove it, and limit who may read the quarantine
     Error 8:18 clean: `clean` is not supported in this version of lakegate
       remove it; an expectation can judge the cleaned value: `trim(email) <> ''`
-    Error 9:2 crawlers: `crawlers` is not supported in this version of lakegate
-      remove the section
-    Error 10:2 audits: `audits` is not supported in this version of lakegate
+    Error 9:2 audits: `audits` is not supported in this version of lakegate
       remove the section; `lakegate check` evaluates rules on a folder at rest
     "#);
 }
