@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::SdkConfig;
-use lakegate_model::services::{Catalog, EventBus, ServiceError, Topic};
+use lakegate_model::services::{Catalog, Crawlers, EventBus, ServiceError, Topic};
 use lakegate_store::Store;
 
 use crate::session::Session;
@@ -60,6 +60,11 @@ impl Aws {
 
     /// The Glue Data Catalog of the account and region.
     pub fn catalog(&self) -> Arc<dyn Catalog> {
+        self.catalog.clone()
+    }
+
+    /// The Glue crawlers of the account and region.
+    pub fn crawlers(&self) -> Arc<dyn Crawlers> {
         self.catalog.clone()
     }
 

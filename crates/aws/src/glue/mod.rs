@@ -2,6 +2,7 @@
 
 mod alignment;
 mod columns;
+mod crawlers;
 mod partitions;
 mod register;
 mod table;
@@ -45,7 +46,7 @@ impl GlueCatalog {
         Self { session, client: OnceCell::new(), registered: Mutex::default() }
     }
 
-    async fn client<'a>(&'a self, name: &'a TableName) -> TableClient<'a> {
+    async fn glue(&self) -> &Client {
         let connect = async || {
             // The default quota stops all retries after a burst of throttling, which is when they are needed.
             let retries = RetryPartition::custom("glue").token_bucket(TokenBucket::unlimited()).build();
@@ -53,7 +54,11 @@ impl GlueCatalog {
                 config::Builder::from(self.session.config().await).retry_partition(retries).build(),
             )
         };
-        TableClient { session: &self.session, glue: self.client.get_or_init(connect).await, name }
+        self.client.get_or_init(connect).await
+    }
+
+    async fn client<'a>(&'a self, name: &'a TableName) -> TableClient<'a> {
+        TableClient { session: &self.session, glue: self.glue().await, name }
     }
 
     fn recently_registered(&self) -> MutexGuard<'_, HashMap<TableName, Registered>> {

@@ -8,7 +8,7 @@ use super::{TableClient, columns};
 use crate::failure::{Failure, Needing};
 
 const HIVE_PARQUET: &str = "org.apache.hadoop.hive.ql.io.parquet";
-const NOT_FOUND: &str = "EntityNotFoundException";
+pub(super) const NOT_FOUND: &str = "EntityNotFoundException";
 const WAY_OUT: &str = "name another `table`, or drop this one";
 
 /// How a write to the catalog ended.
