@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod examples;
+mod fleet;
 mod properties;
 
 use chrono::{DateTime, Utc};
