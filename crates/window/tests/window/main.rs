@@ -2,7 +2,7 @@
 #![cfg(test)]
 
 mod examples;
-mod fleet;
+mod page;
 mod properties;
 
 use chrono::{DateTime, Utc};

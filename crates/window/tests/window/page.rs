@@ -1,4 +1,4 @@
-//! The figures in `docs/crawlers.md`.
+//! The patterns and figures in `docs/crawlers.md`.
 
 use chrono::NaiveDate;
 
@@ -24,6 +24,22 @@ fn the_page_shows_what_each_window_leaves_of_the_fleet() {
         let share = 100.0 * left as f64 / keys.len() as f64;
         let row =
             format!("| {keep} | {} | {left} | {} | {share:.1}% |", patterns.len(), left * OBJECTS_A_DAY);
+        assert!(page.contains(&row), "{row}");
+    }
+}
+
+#[test]
+fn the_page_shows_the_real_patterns() {
+    let page = include_str!("../../../../docs/crawlers.md");
+    let examples = [
+        ("*/{yyyy}/{MM}/{dd}", "3 months"),
+        ("year={yyyy}/month={M}", "3 months"),
+        ("dt={yyyy}-{MM}-{dd}", "1 year"),
+    ];
+    for (layout, keep) in examples {
+        let window = window(layout, keep, Some(2018), "UTC");
+        let patterns = window.patterns(window.start(time("2021-08-15T00:00:00Z")), &[]);
+        let row = format!("| `{layout}` | {keep} | `{}` |", patterns.join("` `"));
         assert!(page.contains(&row), "{row}");
     }
 }
