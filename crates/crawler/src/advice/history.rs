@@ -116,6 +116,7 @@ impl Trend {
     fn of(crawls: &[Crawl], now: DateTime<Utc>) -> Option<Self> {
         let newest = crawls.last()?.started;
         let recent = &crawls[crawls.partition_point(|crawl| newest - crawl.started > TREND_SPAN)..];
+        let recent = since_last_drop(recent);
         let day = |crawl: &Crawl| (crawl.started - now).as_seconds_f64() / DAY_SECONDS;
         let sample = recent.iter().step_by(recent.len().div_ceil(*TREND_POINTS.end()));
         let points: Vec<_> = sample.filter_map(|crawl| Some((day(crawl), seconds(crawl)?))).collect();
@@ -130,6 +131,16 @@ impl Trend {
             .then(|| (now + TimeDelta::days(days_left.round() as i64)).date_naive());
         Some(Self { seconds_per_day: slope, reaches_limit_on })
     }
+}
+
+/// A window or a split cuts run times at one stroke, and what came before says nothing of what follows.
+fn since_last_drop(crawls: &[Crawl]) -> &[Crawl] {
+    let runs: Vec<_> = crawls.iter().map(|crawl| seconds(crawl).unwrap_or_default()).collect();
+    let is_lasting_drop = |at: &usize| {
+        let earlier = runs[at - 2].min(runs[at - 1]);
+        runs[*at].max(runs[at + 1]) < earlier / 2.0 && runs[*at..].iter().all(|run| *run < earlier)
+    };
+    &crawls[(2..runs.len().saturating_sub(1)).rfind(is_lasting_drop).unwrap_or(0)..]
 }
 
 fn seconds(crawl: &Crawl) -> Option<f64> {
@@ -165,6 +176,14 @@ mod tests {
         let crawls = daily((0..30).map(|number| if number == 0 { 1_400 } else { 440 + 10 * number }));
         let trend = History::of(&crawls, None, day(30)).trend.unwrap();
         assert_eq!(trend, Trend { seconds_per_day: 600.0, reaches_limit_on: Some(day(100).date_naive()) });
+    }
+
+    #[test]
+    fn a_lasting_drop_starts_a_new_trend() {
+        let trend =
+            |days: i64| History::of(&daily((600..660).chain(10..10 + days)), None, day(60 + days)).trend;
+        assert_eq!(trend(2), None);
+        assert_eq!(trend(10).unwrap().reaches_limit_on, Some(day(60 + 1_430).date_naive()));
     }
 
     #[test]
