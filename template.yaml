@@ -10,6 +10,10 @@ Metadata:
       - Label: {default: Gate}
         Parameters:
           [EnableGate, SourceBucket, SourcePrefix, GlueDatabase, GuardMemory, GuardStorage, GuardConcurrency, GuardPolicyArn]
+      - Label: {default: Crawlers}
+        Parameters:
+          [EnableCrawlerWindow, CrawlerNames, CrawlerDatabase, CrawlerBucket, CrawlerPrefix, CrawlerSchedule,
+           CrawlerLayout, CrawlerKeep, CrawlerSince, CrawlerTimezone, CrawlerPath, CrawlerPolicyArn]
       - Label: {default: Alerts}
         Parameters: [AlertEmail, DigestSeconds, AlertOnGlue, EventBus]
       - Label: {default: Functions}
@@ -86,6 +90,66 @@ Parameters:
     Description: A managed policy to add to the guard's role, for folders other than the default ones.
     AllowedPattern: ^(arn:[a-z-]+:iam::\w+:policy/.+)?$
     ConstraintDescription: must be the ARN of a managed policy, or empty
+  EnableCrawlerWindow:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: False leaves out the function that keeps the windows of Glue crawlers.
+  CrawlerNames:
+    Type: String
+    Default: "*"
+    MinLength: 1
+    Description: The crawlers that it may edit. A * stands for any text. With CrawlerLayout, one crawler's name.
+  CrawlerDatabase:
+    Type: String
+    Default: ""
+    Description: The database of those crawlers' tables. A * stands for any text. Empty is GlueDatabase.
+    AllowedPattern: ^[a-z0-9_*-]*$
+    ConstraintDescription: must be made of a-z 0-9 _ - *
+  CrawlerBucket:
+    Type: String
+    Default: ""
+    Description: The bucket that they crawl. Empty is the lake's. With this or CrawlerPrefix, S3 events report late data.
+    AllowedPattern: ^([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])?$
+    ConstraintDescription: must be a bucket's name without s3://, or empty
+  CrawlerPrefix:
+    Type: String
+    Default: ""
+    Description: The folder above all their include paths, such as raw/.
+    AllowedPattern: ^([^/*?$]+/)*$
+    ConstraintDescription: must end in / and not begin with it, and have none of * ? $
+  CrawlerSchedule:
+    Type: String
+    Default: rate(6 hours)
+    Description: When the windows are checked, besides after each crawl.
+  CrawlerLayout:
+    Type: String
+    Default: ""
+    Description: For one crawler and no config file, its date folders, such as */{yyyy}/{MM}/{dd}. Empty uses the config.
+  CrawlerKeep:
+    Type: String
+    Default: 3 months
+    Description: With CrawlerLayout, how much stays visible.
+  CrawlerSince:
+    Type: String
+    Default: ""
+    Description: With CrawlerLayout, the oldest year.
+    AllowedPattern: ^(\d{4})?$
+    ConstraintDescription: must be a year, or empty
+  CrawlerTimezone:
+    Type: String
+    Default: UTC
+    Description: With CrawlerLayout, the zone in which folders are named.
+  CrawlerPath:
+    Type: String
+    Default: ""
+    Description: With CrawlerLayout, the include path of the S3 target, if the crawler has several.
+  CrawlerPolicyArn:
+    Type: String
+    Default: ""
+    Description: A managed policy to add to that function's role, for further buckets and databases.
+    AllowedPattern: ^(arn:[a-z-]+:iam::\w+:policy/.+)?$
+    ConstraintDescription: must be the ARN of a managed policy, or empty
   DigestSeconds:
     Type: Number
     Default: 300
@@ -131,6 +195,13 @@ Conditions:
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   HasEmail: !Not [!Equals [!Ref AlertEmail, ""]]
   HasGuardPolicy: !Not [!Equals [!Ref GuardPolicyArn, ""]]
+  Windows: !Equals [!Ref EnableCrawlerWindow, "true"]
+  HasCrawlerLayout: !Not [!Equals [!Ref CrawlerLayout, ""]]
+  HasCrawlerBucket: !Not [!Equals [!Ref CrawlerBucket, ""]]
+  HasCrawlerPrefix: !Not [!Equals [!Ref CrawlerPrefix, ""]]
+  HasCrawlerDatabase: !Not [!Equals [!Ref CrawlerDatabase, ""]]
+  HasCrawlerPolicy: !Not [!Equals [!Ref CrawlerPolicyArn, ""]]
+  LateDataEvents: !And [!Condition Windows, !Or [!Condition HasCrawlerBucket, !Condition HasCrawlerPrefix]]
   GlueAlerts: !Equals [!Ref AlertOnGlue, "true"]
 
 Globals:
@@ -480,6 +551,190 @@ Resources:
                 - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
                 - !Ref AWS::NoValue
 
+  # ---------------------------------------------------------------- Crawler windows
+
+  CrawlerWindow:
+    Type: AWS::Serverless::Function
+    Condition: Windows
+    Properties:
+      Description: Keeps the rolling exclude patterns of Glue crawlers
+      CodeUri: target/lambda/crawler-window/bootstrap.zip
+      Role: !GetAtt CrawlerWindowRole.Arn
+      Timeout: 900
+      MemorySize: 1024
+      LoggingConfig: {LogGroup: !Ref CrawlerWindowLogs}
+      Environment:
+        Variables:
+          LAKEGATE_CONFIG: !Sub
+            - s3://${Lake}/${LakePrefix}config/lakegate.toml
+            - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+          LAKEGATE_EVENT_BUS: !Ref EventBus
+          LAKEGATE_CRAWLER: !If [HasCrawlerLayout, !Ref CrawlerNames, ""]
+          LAKEGATE_LAYOUT: !Ref CrawlerLayout
+          LAKEGATE_KEEP: !Ref CrawlerKeep
+          LAKEGATE_SINCE: !Ref CrawlerSince
+          LAKEGATE_TIMEZONE: !Ref CrawlerTimezone
+          LAKEGATE_PATH: !Ref CrawlerPath
+      Events:
+        Schedule:
+          Type: Schedule
+          Properties:
+            Schedule: !Ref CrawlerSchedule
+        CrawlEnded:
+          Type: EventBridgeRule
+          Properties:
+            Pattern:
+              source: [aws.glue]
+              detail-type: [Glue Crawler State Change]
+              detail:
+                state: [{anything-but: Started}]
+                crawlerName: [{wildcard: !Ref CrawlerNames}]
+
+  CrawledObjectLanded:
+    Type: AWS::Events::Rule
+    Condition: LateDataEvents
+    Properties:
+      Description: Queues each new object of the crawled folders, in case it is late
+      EventPattern:
+        source: [aws.s3]
+        detail-type: [Object Created]
+        detail:
+          bucket:
+            name:
+              - !If [HasCrawlerBucket, !Ref CrawlerBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket]]
+          object:
+            key: !If [HasCrawlerPrefix, [{prefix: !Ref CrawlerPrefix}], [{exists: true}]]
+      Targets: [{Id: queue, Arn: !GetAtt LateDataQueue.Arn}]
+
+  LateDataQueue:
+    Type: AWS::SQS::Queue
+    Condition: LateDataEvents
+    Properties:
+      # A message comes again until the running crawl, of a day at most, has ended.
+      VisibilityTimeout: 1800
+      MessageRetentionPeriod: 345600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, !Ref AWS::NoValue, true]
+
+  LateDataQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: LateDataEvents
+    Properties:
+      Queues: [!Ref LateDataQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Rule
+            Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: "*"
+            Condition: {ArnEquals: {aws:SourceArn: !GetAtt CrawledObjectLanded.Arn}}
+          - Sid: TlsOnly
+            Effect: Deny
+            Principal: "*"
+            Action: sqs:*
+            Resource: "*"
+            Condition: {Bool: {aws:SecureTransport: "false"}}
+
+  LateDataTrigger:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: LateDataEvents
+    Properties:
+      EventSourceArn: !GetAtt LateDataQueue.Arn
+      FunctionName: !Ref CrawlerWindow
+      # A batch costs one call to Glue for each crawler, however large it is.
+      BatchSize: 1000
+      MaximumBatchingWindowInSeconds: 5
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: 2}
+
+  CrawlerWindowLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: Windows
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  CrawlerWindowRole:
+    Type: AWS::IAM::Role
+    Condition: Windows
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns: !If [HasCrawlerPolicy, [!Ref CrawlerPolicyArn], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: crawler-window
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: Crawlers
+                Effect: Allow
+                Action: [glue:GetCrawler, glue:UpdateCrawler, glue:ListCrawls]
+                Resource: !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:crawler/${CrawlerNames}
+              - Sid: Tables
+                Effect: Allow
+                Action: [glue:GetTables, glue:GetTable, glue:UpdateTable]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+                  - !Sub
+                    - arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${Database}
+                    - Database: !If [HasCrawlerDatabase, !Ref CrawlerDatabase, !Ref GlueDatabase]
+                  - !Sub
+                    - arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${Database}/*
+                    - Database: !If [HasCrawlerDatabase, !Ref CrawlerDatabase, !Ref GlueDatabase]
+              # It sees the names of crawled objects, and never their content.
+              - Sid: List
+                Effect: Allow
+                Action: s3:ListBucket
+                Resource:
+                  - !If [NewBucket, !GetAtt Bucket.Arn, !Sub "arn:${AWS::Partition}:s3:::${LakeBucket}"]
+                  - !If [HasCrawlerBucket, !Sub "arn:${AWS::Partition}:s3:::${CrawlerBucket}", !Ref AWS::NoValue]
+              - Sid: Config
+                Effect: Allow
+                Action: s3:GetObject
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}config/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: Events
+                Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
+              - Sid: Logs
+                Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt CrawlerWindowLogs.Arn
+              - !If
+                - LateDataEvents
+                - Sid: Queue
+                  Effect: Allow
+                  Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                  Resource: !GetAtt LateDataQueue.Arn
+                - !Ref AWS::NoValue
+              - !If
+                - HasKey
+                - {Sid: Key, Effect: Allow, Action: "kms:Decrypt", Resource: !Ref KmsKeyArn}
+                - !Ref AWS::NoValue
+
+  CrawlerWindowAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Windows
+    Properties:
+      AlarmDescription: A crawler's window could not be kept. The crawler-window function's log has the cause.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref CrawlerWindow}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      # Lambda tries each event three times.
+      Threshold: 2
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
   # ---------------------------------------------------------------- Alerts: EventBridge → SQS → notify → SNS
 
   Alerts:
@@ -819,6 +1074,10 @@ Outputs:
   NotifyFunction:
     Description: The function that sends alerts
     Value: !Ref Notify
+  CrawlerWindowFunction:
+    Condition: Windows
+    Description: The function that keeps crawlers' windows
+    Value: !Ref CrawlerWindow
   GuardFunction:
     Condition: Gate
     Description: The function that gates objects

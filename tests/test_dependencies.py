@@ -11,7 +11,9 @@ def linked(root, package):
     return {line.split()[0] for line in tree.splitlines()}
 
 
-@pytest.mark.parametrize(("package", "expected"), [("guard", True), ("notify", False)])
+@pytest.mark.parametrize(
+    ("package", "expected"), [("guard", True), ("notify", False), ("crawler-window", False)]
+)
 def test_only_functions_that_read_records_link_datafusion_and_arrow(root, package, expected):
     crates = linked(root, package)
     assert any(name.startswith(("datafusion", "arrow")) for name in crates) == expected

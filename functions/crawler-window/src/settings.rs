@@ -1,0 +1,91 @@
+//! The crawlers to look after: from a payload, the environment or the config.
+
+use lakegate_config::{Config, Crawler, CrawlerSettings};
+use lakegate_model::Location;
+use lakegate_store::Store;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Failure;
+
+/// One crawler in a payload: its name, and the keys of `[crawlers.NAME]`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Settings {
+    crawler: String,
+    layout: Option<String>,
+    keep: Option<String>,
+    /// A number, or the text of one.
+    since: Option<Value>,
+    timezone: Option<String>,
+    path: Option<String>,
+    #[serde(default)]
+    always_exclude: Vec<String>,
+}
+
+impl Settings {
+    pub(crate) fn name(&self) -> &str {
+        &self.crawler
+    }
+
+    /// Whether it only names a crawler whose settings are elsewhere.
+    pub(crate) fn is_bare(&self) -> bool {
+        [&self.layout, &self.keep, &self.timezone, &self.path].iter().all(|key| key.is_none())
+            && self.since.is_none()
+            && self.always_exclude.is_empty()
+    }
+
+    pub(crate) fn checked(&self) -> Result<Crawler, String> {
+        let (Some(layout), Some(keep)) = (&self.layout, &self.keep) else {
+            return Err(format!("the crawler `{}` lacks `layout` or `keep`; set both", self.crawler));
+        };
+        let since = self.since.as_ref().map(|year| year.as_str().map_or(year.to_string(), str::to_owned));
+        let settings = CrawlerSettings {
+            layout,
+            keep,
+            since: since.as_deref(),
+            timezone: self.timezone.as_deref(),
+            path: self.path.as_deref(),
+            always_exclude: &self.always_exclude,
+        };
+        Crawler::from_settings(&self.crawler, settings)
+    }
+
+    fn from_env() -> Option<Self> {
+        Some(Self {
+            crawler: variable("LAKEGATE_CRAWLER")?,
+            layout: variable("LAKEGATE_LAYOUT"),
+            keep: variable("LAKEGATE_KEEP"),
+            since: variable("LAKEGATE_SINCE").map(Value::String),
+            timezone: variable("LAKEGATE_TIMEZONE"),
+            path: variable("LAKEGATE_PATH"),
+            always_exclude: Vec::new(),
+        })
+    }
+}
+
+/// A template has no way to leave a variable out but to leave it empty.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// The one crawler that the environment describes, or else those of the config. A stack may have neither.
+pub(crate) fn configured(store: &dyn Store) -> Result<Vec<Crawler>, Failure> {
+    if let Some(settings) = Settings::from_env() {
+        return Ok(vec![settings.checked().map_err(Failure::BadConfig)?]);
+    }
+    let Some(named) = variable("LAKEGATE_CONFIG") else { return Ok(Vec::new()) };
+    let here = Location::Local(std::env::current_dir().unwrap_or_default());
+    let location = here.resolve(&named).map_err(Failure::BadConfig)?;
+    let stored = store.get(&location).map_err(|error| Failure::Retryable(error.to_string()))?;
+    let Some((content, _)) = stored else { return Ok(Vec::new()) };
+    let text = String::from_utf8(content.to_vec())
+        .map_err(|_| Failure::BadConfig(format!("`{location}` is not UTF-8; save it as that")))?;
+    let read_rules = |rules: &Location| match store.get(rules) {
+        Ok(Some((content, _))) => Ok(content.to_vec()),
+        Ok(None) => Err("it does not exist".to_owned()),
+        Err(error) => Err(error.to_string()),
+    };
+    let config = Config::parse(&location, text, &read_rules);
+    Ok(config.map_err(|findings| Failure::BadConfig(findings.to_string()))?.crawlers)
+}
