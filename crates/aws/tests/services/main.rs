@@ -4,6 +4,7 @@
 
 mod catalog;
 mod catalog_races;
+mod crawlers;
 mod emulator;
 mod environment;
 mod messages;
