@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "these are tests")]
 
+mod advise;
 mod commands;
 mod processes;
 mod sandbox;
