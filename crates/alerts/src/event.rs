@@ -79,7 +79,14 @@ pub(crate) fn rule_counts(result: &RunResult) -> (usize, usize) {
 fn result_id(result: &RunResult) -> String {
     let fate = result.hold.as_ref().map_or("", |hold| &hold.reason);
     let loaded = if result.loaded { "loaded" } else { "held" };
-    let parts = [&result.run_id, &result.source, &result.started_at.to_rfc3339(), loaded, fate];
+    let parts = [
+        &result.run_id,
+        &result.source,
+        &result.started_at.to_rfc3339(),
+        loaded,
+        fate,
+        &result.generation.to_string(),
+    ];
     format!("dqresult-{}", fingerprint(&parts, 40))
 }
 

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use lakegate_config::Dataset;
 use lakegate_model::{Hold, Location, stored};
+use lakegate_records::Known;
 use lakegate_store::Object;
 
 use crate::data::Surroundings;
 use crate::layout::Layout;
-use crate::ledger::{Commit, key_id, run_id, stamp_id};
+use crate::ledger::{Commit, UNREAD, key_id, run_id, stamp_id};
 use crate::objects::Watched;
-use crate::output::{Outputs, Staging};
+use crate::output::{Finished, Outputs, Staging};
+use crate::selection::Selection;
 use crate::sorting::{Sample, Sorting};
 use crate::table::{Table, known_columns};
 use crate::verdict::Heading;
@@ -27,44 +29,71 @@ pub(crate) struct Attempt<'a> {
     pub(crate) object: Arc<Watched>,
     /// A reason to hold the object whatever its records are.
     pub(crate) hold: Option<Hold>,
+    /// The commit that is being replayed.
+    pub(crate) earlier: Option<&'a Commit>,
+    pub(crate) scope: Scope<'a>,
+    /// Nothing is to be written.
+    pub(crate) is_dry: bool,
+}
+
+/// Which records of the object an attempt decides on.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    All,
+    Among(&'a Selection),
+    /// The object is the quarantine file of the earlier commit.
+    SetAside,
+}
+
+pub(crate) enum Prepared {
+    Ready(Box<Commit>, Vec<Sample>),
+    /// Another attempt has changed the schema, so the records have to be typed again.
+    SchemaMoved,
+    /// As the object is read today, it does not have the selected records.
+    OtherRecords,
 }
 
 impl Attempt<'_> {
     /// The commit, if this attempt won it. `None` means that the world has moved on: look again.
     pub(crate) fn commit(&self) -> Result<Option<(Commit, Vec<Sample>)>> {
-        let store = &self.gate.environment.store;
-        let key_id = key_id(self.key);
-        let attempt = attempt_id();
-        let staging = Staging::new(
-            store,
-            &self.gate.config.lake,
-            self.layout.staging(&key_id, self.sequence).join(&attempt),
-        );
-
-        let (commit, samples) = match self.prepare(&staging, attempt) {
-            Ok(Some(prepared)) => prepared,
-            abandoned => {
-                staging.discard();
-                return abandoned;
-            }
-        };
-
-        // After an error the put may have taken effect, so the staged files must stay.
-        if !commit.create(&**store, self.layout)? {
-            staging.discard();
-            return Ok(None);
-        }
-        Ok(Some((commit, samples)))
+        let staging = self.staging();
+        let Prepared::Ready(commit, samples) = self.prepare(&staging)? else { return Ok(None) };
+        Ok(self.create(&commit, &staging)?.then_some((*commit, samples)))
     }
 
-    fn prepare(&self, staging: &Staging, attempt: String) -> Result<Option<(Commit, Vec<Sample>)>> {
-        let Self { gate: Gate { environment, config }, dataset, key, .. } = *self;
-        let store = &environment.store;
-        let entry = self.object.entry();
-        let mut heading = Heading::new(environment.now(), Some(dataset), &entry.location);
-        let landed_at = self.landing_time();
+    pub(crate) fn staging(&self) -> Staging {
+        let folder = self.layout.staging(&key_id(self.key), self.sequence).join(&attempt_id());
+        Staging::new(&self.gate.environment.store, &self.gate.config.lake, folder, self.is_dry)
+    }
+
+    /// False if another attempt came first. After an error the put may have taken effect, so the staged files stay.
+    pub(crate) fn create(&self, commit: &Commit, staging: &Staging) -> Result<bool> {
+        let has_won = commit.create(&*self.gate.environment.store, self.layout)?;
+        if !has_won {
+            staging.discard();
+        }
+        Ok(has_won)
+    }
+
+    /// Only a commit that is ready leaves anything in `staging`.
+    pub(crate) fn prepare(&self, staging: &Staging) -> Result<Prepared> {
+        let prepared = self.evaluate(staging);
+        if !matches!(&prepared, Ok(Prepared::Ready(commit, _)) if commit.result.loaded) {
+            staging.discard();
+        }
+        prepared
+    }
+
+    fn evaluate(&self, staging: &Staging) -> Result<Prepared> {
+        let Self { gate: Gate { environment, config }, dataset, key, earlier, scope, .. } = *self;
+        let mut heading = Heading::new(environment.now(), Some(dataset), &dataset.source.join(key));
+        let landed_at =
+            earlier.and_then(|earlier| earlier.result.landed_at).unwrap_or_else(|| self.landing_time());
+        let loaded_before = earlier.filter(|earlier| earlier.result.loaded);
 
         let table = Table::load(environment, self.layout, dataset)?;
+        let set_aside =
+            earlier.and_then(|earlier| earlier.dialect.clone()).filter(|_| matches!(scope, Scope::SetAside));
         let sorting = Sorting {
             surroundings: Surroundings {
                 environment,
@@ -73,46 +102,68 @@ impl Attempt<'_> {
                 base: config.location.parent(),
             },
             objects: vec![self.object.clone()],
-            known: known_columns(dataset, Some(&table)),
+            known: Known { set_aside, ..known_columns(dataset, Some(&table)) },
             now: heading.started_at,
             hold: self.hold.clone(),
+            selection: if let Scope::Among(selection) = scope { Some(selection) } else { None },
+            is_loaded: loaded_before.is_some(),
         };
         let (mut verdict, outputs) =
             sorting.run(|schema, tags| Outputs::new(staging, dataset, schema, tags, key, landed_at))?;
-
-        let content = self.object.content_hash()?;
-        heading.run_id = run_id(&dataset.name, key, &content);
-        heading.landed_at = Some(landed_at);
-
-        let mut staged = Vec::new();
-        match outputs.filter(|_| verdict.hold.is_none()) {
-            Some(outputs) => {
-                let is_tagged = outputs.is_tagged;
-                staged = outputs.finish(&heading, &mut verdict.notices)?;
-                // Until a record is curated nothing depends on the types, and a bad first object should not fix them.
-                if verdict.rows.curated > 0
-                    && !table.grow_to(&**store, &verdict.schema, verdict.dialect.as_ref(), is_tagged)?
-                {
-                    return Ok(None);
-                }
-            }
-            None => staging.discard(),
+        if matches!(scope, Scope::Among(selection) if selection.len() != verdict.rows.read) {
+            return Ok(Prepared::OtherRecords);
         }
 
-        let samples = std::mem::take(&mut verdict.samples);
-        let published = staged.iter().map(|output| Ok(output.target(&config.lake)?.to_string()));
+        let (content, stamp) = match earlier.filter(|earlier| earlier.content != UNREAD) {
+            Some(earlier) => (earlier.content.clone(), earlier.stamp.clone()),
+            None => (self.object.content_hash()?, stamp_id(self.object.entry())),
+        };
+        heading.run_id = run_id(&dataset.name, key, &content);
+        heading.landed_at = Some(landed_at);
+        heading.generation =
+            earlier.map_or(0, |earlier| earlier.result.generation + u32::from(earlier.result.was_judged()));
+
+        let mut finished = Finished::default();
+        if let Some(outputs) = outputs.filter(|_| verdict.hold.is_none()) {
+            finished = outputs.finish(&heading, &mut verdict.notices)?;
+            // Until a record is curated nothing depends on the types, and a bad first object should not fix them.
+            let grows = verdict.rows.curated > 0 && !self.is_dry;
+            if grows
+                && !table.grow_to(
+                    &*environment.store,
+                    &verdict.schema,
+                    verdict.dialect.as_ref(),
+                    finished.is_tagged,
+                )?
+            {
+                return Ok(Prepared::SchemaMoved);
+            }
+        }
+
+        let samples = std::mem::take(&mut verdict.samples).into_iter();
+        let samples = samples.map(|sample| Sample { source: dataset.source.join(key), ..sample }).collect();
+        let published = finished.outputs.iter().map(|output| Ok(output.target(&config.lake)?.to_string()));
         let commit = Commit {
             version: stored::VERSION,
             key: key.to_owned(),
             sequence: self.sequence,
             content,
-            stamp: stamp_id(entry),
-            attempt,
+            stamp,
+            attempt: staging.attempt(),
             committed_at: Utc::now(),
+            has_released: loaded_before.is_some_and(|earlier| earlier.has_released)
+                || (verdict.hold.is_none() && verdict.rows.curated + verdict.rows.dropped > 0),
+            dialect: verdict.dialect.take().filter(|_| finished.quarantine_hash.is_some()),
+            removes: loaded_before
+                .and_then(Commit::quarantine_output)
+                .map(|output| output.place())
+                .into_iter()
+                .collect(),
             result: verdict.into_result(heading, published.collect::<Result<_>>()?),
-            outputs: staged,
+            quarantine_hash: finished.quarantine_hash,
+            outputs: finished.outputs,
         };
-        Ok(Some((commit, samples)))
+        Ok(Prepared::Ready(Box::new(commit), samples))
     }
 
     fn landing_time(&self) -> DateTime<Utc> {

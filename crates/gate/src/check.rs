@@ -43,6 +43,8 @@ impl Check<'_> {
             known: known_to(environment, data, dataset, config)?,
             now: heading.started_at,
             hold: None,
+            selection: None,
+            is_loaded: false,
         };
         let (mut verdict, destination) = sorting.run(|schema, _| RowsOut::new(store, rows_out, schema))?;
 

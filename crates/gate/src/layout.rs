@@ -42,6 +42,14 @@ impl Layout {
         self.root.join(&format!("staging/{key_id}-{sequence:06}"))
     }
 
+    pub(crate) fn keys_with_staged_files(&self, store: &dyn Store) -> Result<Vec<String>> {
+        let staging = self.root.join("staging");
+        let key_id = |entry: lakegate_store::Entry| {
+            Some(staging.key_of(&entry.location)?.split_once('-')?.0.to_owned())
+        };
+        Ok(store.list(&staging)?.into_iter().filter_map(key_id).collect())
+    }
+
     pub(crate) fn results(&self) -> Location {
         self.root.join("results")
     }

@@ -8,13 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use lakegate_model::{HoldCause, Location, RunResult, stored};
+use lakegate_records::Dialect;
 use lakegate_store::{Entry, PutMode, Store};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::layout::{Layout, read_document};
 use crate::objects::hex_128;
-use crate::output::Output;
+use crate::output::{Output, Place};
 
 /// Stands in for the hash of a content that was not read.
 pub(crate) const UNREAD: &str = "unknown";
@@ -44,6 +45,17 @@ pub(crate) struct Commit {
     pub(crate) committed_at: DateTime<Utc>,
     pub(crate) result: RunResult,
     pub(crate) outputs: Vec<Output>,
+    /// Files of earlier generations that the outputs replace.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) removes: Vec<Place>,
+    /// Whether this generation or an earlier one has curated or dropped a record.
+    pub(crate) has_released: bool,
+    /// Of the quarantined records and their reasons.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) quarantine_hash: Option<String>,
+    /// How to read their text, should the object be gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) dialect: Option<Dialect>,
 }
 
 impl Commit {
@@ -75,12 +87,21 @@ impl Commit {
         }
     }
 
+    pub(crate) fn quarantine_output(&self) -> Option<&Output> {
+        self.outputs.last().filter(|_| self.quarantine_hash.is_some())
+    }
+
+    pub(crate) fn quarantine(&self, lake: &Location) -> Result<Option<Location>> {
+        self.quarantine_output().map(|output| output.target(lake)).transpose()
+    }
+
     pub(crate) fn mark(&self) -> Mark {
         let fate = match &self.result.hold {
             Some(hold) if hold.cause == HoldCause::Overwrite => Fate::Overwrite,
             Some(_) if self.content == UNREAD => Fate::Unread,
             Some(_) => Fate::Held,
             None if self.result.rows.read == 0 => Fate::Empty,
+            None if self.quarantine_hash.is_some() => Fate::Partial,
             None => Fate::Loaded,
         };
         Mark { sequence: self.sequence, content: self.content.clone(), stamp: self.stamp.clone(), fate }
@@ -90,6 +111,8 @@ impl Commit {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fate {
     Loaded,
+    /// Loaded, with records in quarantine.
+    Partial,
     /// Loaded, but without records, so new content under its key cannot double anything.
     Empty,
     Held,
@@ -99,8 +122,9 @@ pub(crate) enum Fate {
     Unread,
 }
 
-const FATES: [(&str, Fate); 5] = [
+const FATES: [(&str, Fate); 6] = [
     ("loaded", Fate::Loaded),
+    ("partial", Fate::Partial),
     ("empty", Fate::Empty),
     ("held", Fate::Held),
     ("overwrite", Fate::Overwrite),
@@ -117,6 +141,10 @@ pub(crate) struct Mark {
 }
 
 impl Mark {
+    fn has_loaded(&self) -> bool {
+        matches!(self.fate, Fate::Loaded | Fate::Partial)
+    }
+
     pub(crate) fn name(&self) -> String {
         let fate = FATES.iter().find(|(_, fate)| *fate == self.fate).map_or("", |(name, _)| name);
         format!("{:06}.{}.{}.{fate}", self.sequence, self.content, self.stamp)
@@ -184,11 +212,31 @@ impl Ledger {
         self.marks.iter().filter(|mark| mark.content == content).max_by_key(|mark| mark.sequence)
     }
 
+    /// The commit that loaded this content, rather than a later one that released a few more of its records.
+    pub(crate) fn verdict_on(&self, content: &str) -> Option<&Mark> {
+        let loading = self.marks.iter().filter(|mark| mark.content == content && mark.has_loaded());
+        loading.min_by_key(|mark| mark.sequence).or_else(|| self.latest(content))
+    }
+
+    /// The latest word on the object of `mark`.
+    pub(crate) fn successor_of(&self, mark: &Mark) -> Option<&Mark> {
+        if mark.fate == Fate::Unread {
+            self.latest_with_stamp(&mark.stamp)
+        } else {
+            self.latest(&mark.content)
+        }
+    }
+
+    /// One mark for each object that the key has had.
+    pub(crate) fn latest_marks(&self) -> impl Iterator<Item = &Mark> {
+        self.marks.iter().filter(|mark| self.successor_of(mark) == Some(mark))
+    }
+
     pub(crate) fn knows_no_content(&self) -> bool {
         self.marks.iter().all(|mark| mark.fate == Fate::Unread)
     }
 
     pub(crate) fn has_loaded_records(&self) -> bool {
-        self.marks.iter().any(|mark| mark.fate == Fate::Loaded)
+        self.marks.iter().any(Mark::has_loaded)
     }
 }

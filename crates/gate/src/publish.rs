@@ -17,6 +17,11 @@ impl Gate<'_> {
         let key_id = key_id(&commit.key);
         let staging = layout.staging(&key_id, commit.sequence);
 
+        // First, because once the staged files have moved, nothing but the object leads a `run` to this commit.
+        let result = &commit.result;
+        let history = layout.result(result.started_at, commit.committed_at, &result.run_id);
+        store.put(&history, stored::encode(result).into(), PutMode::Overwrite)?;
+
         let (mut had_staged, mut had_inline) = (false, false);
         for output in &mut commit.outputs {
             let target = output.target(&self.config.lake)?;
@@ -36,9 +41,9 @@ impl Gate<'_> {
             }
         }
 
-        let result = &commit.result;
-        let history = layout.result(result.started_at, commit.committed_at, &result.run_id);
-        store.put(&history, stored::encode(result).into(), PutMode::Overwrite)?;
+        for place in &commit.removes {
+            store.delete(&place.locate(&self.config.lake)?)?;
+        }
 
         if had_inline {
             // The ledger is kept for good, and must not be a second copy of the records.
@@ -52,7 +57,7 @@ impl Gate<'_> {
 
         self.register(dataset, &commit)?;
         if let (Some(events), Location::S3 { .. }) = (&self.environment.events, &self.config.lake) {
-            events.send(&lakegate_alerts::event(result, dataset.table.as_ref()))?;
+            events.send(&lakegate_alerts::event(&commit.result, dataset.table.as_ref()))?;
         }
 
         let is_new = match store.put(
@@ -64,7 +69,22 @@ impl Gate<'_> {
             Err(lakegate_store::Error::Conflict(_)) => false,
             Err(error) => return Err(error.into()),
         };
+        if !is_new {
+            self.remove_superseded(layout, &commit)?;
+        }
         Ok(Gated { result: commit.result, samples: Vec::new(), is_new })
+    }
+
+    /// A worker that was stalled may just have put back a file that a later generation has removed.
+    fn remove_superseded(&self, layout: &Layout, commit: &Commit) -> Result<()> {
+        let (store, key_id) = (&*self.environment.store, key_id(&commit.key));
+        let ledger = Ledger::load(store, layout, &key_id)?;
+        for sequence in commit.sequence + 1..ledger.next_sequence() {
+            for place in Commit::load(store, layout, &key_id, sequence)?.removes {
+                store.delete(&place.locate(&self.config.lake)?)?;
+            }
+        }
+        Ok(())
     }
 
     /// False if the file is at neither place.

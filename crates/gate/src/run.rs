@@ -1,5 +1,6 @@
 //! Deciding what an object needs: nothing, the end of an earlier run, or an attempt.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -7,7 +8,7 @@ use lakegate_config::{Dataset, OnOverwrite};
 use lakegate_model::{Hold, HoldCause, Location};
 use lakegate_store::{Entry, Object, PutMode};
 
-use crate::attempt::Attempt;
+use crate::attempt::{Attempt, Scope};
 use crate::layout::Layout;
 use crate::ledger::{Commit, Fate, Ledger, Mark, key_id, stamp_id};
 use crate::objects::Watched;
@@ -28,14 +29,14 @@ impl Gate<'_> {
     pub fn backlog(&self, dataset: &Dataset) -> Result<Backlog> {
         let store = &*self.environment.store;
         let layout = self.layout(dataset);
-        let ledgers = Ledger::load_all(store, &layout)?;
+        let mut pending = store.list(&dataset.source)?;
+        let ledgers = self.ledgers_in_play(dataset, &pending)?;
 
         let unpublished = ledgers.iter().filter_map(|(key_id, ledger)| Some((key_id, ledger.unpublished()?)));
         let resumed = unpublished
             .map(|(key_id, sequence)| self.publish(dataset, Commit::load(store, &layout, key_id, sequence)?))
             .collect();
 
-        let mut pending = store.list(&dataset.source)?;
         pending.retain(|entry| {
             let Ok(key) = accepted_key(dataset, &entry.location) else { return false };
             let Some(ledger) = ledgers.get(&key_id(&key)) else { return true };
@@ -44,6 +45,22 @@ impl Gate<'_> {
         });
         pending.sort_by_key(|entry| entry.modified);
         Ok(Backlog { resumed, pending })
+    }
+
+    /// The ledgers of the `landed` objects, and of any commit that has yet to be published.
+    fn ledgers_in_play(&self, dataset: &Dataset, landed: &[Entry]) -> Result<BTreeMap<String, Ledger>> {
+        let (store, layout) = (&*self.environment.store, self.layout(dataset));
+        // On S3 a commit may carry its outputs, and one listing gives hundreds of ledgers.
+        if [&self.config.lake, &dataset.curated, &dataset.quarantine]
+            .iter()
+            .any(|folder| matches!(folder, Location::S3 { .. }))
+        {
+            return Ledger::load_all(store, &layout);
+        }
+        let of_landed =
+            landed.iter().filter_map(|entry| dataset.source.key_of(&entry.location)).map(|key| key_id(&key));
+        let key_ids = of_landed.chain(layout.keys_with_staged_files(store)?);
+        key_ids.map(|key_id| Ledger::load(store, &layout, &key_id).map(|ledger| (key_id, ledger))).collect()
     }
 
     /// Gates one object of `dataset`, or gives its stored result if that has been done.
@@ -92,6 +109,9 @@ impl Gate<'_> {
                 sequence: ledger.next_sequence(),
                 object,
                 hold: overwrite_hold(dataset, &ledger),
+                earlier: None,
+                scope: Scope::All,
+                is_dry: false,
             };
             match attempt.commit() {
                 Ok(Some((commit, samples))) => {
@@ -155,11 +175,11 @@ pub(crate) fn accepted_key(dataset: &Dataset, location: &Location) -> Result<Str
 /// The mark of `content`, unless it was waiting for an answer that the config now gives.
 fn final_mark<'a>(dataset: &Dataset, ledger: &'a Ledger, content: &str) -> Option<&'a Mark> {
     ledger
-        .latest(content)
+        .verdict_on(content)
         .filter(|mark| mark.fate != Fate::Overwrite || dataset.on_overwrite == OnOverwrite::Hold)
 }
 
-fn overwrite_hold(dataset: &Dataset, ledger: &Ledger) -> Option<Hold> {
+pub(crate) fn overwrite_hold(dataset: &Dataset, ledger: &Ledger) -> Option<Hold> {
     (dataset.on_overwrite == OnOverwrite::Hold && ledger.has_loaded_records()).then(|| Hold {
         cause: HoldCause::Overwrite,
         reason: "this key was loaded before with other content; if the new content is more data, set \

@@ -12,6 +12,7 @@ use lakegate_store::Object;
 use crate::Result;
 use crate::data::Surroundings;
 use crate::error::Stop;
+use crate::selection::Selection;
 use crate::verdict::Verdict;
 
 pub(crate) const SAMPLES: usize = 5;
@@ -46,6 +47,7 @@ impl Sample {
 pub(crate) struct Sorted<'a> {
     pub(crate) batch: &'a Batch,
     pub(crate) verdicts: &'a Verdicts,
+    selected: BooleanBuffer,
     pub(crate) curated: BooleanBuffer,
     pub(crate) quarantined: BooleanBuffer,
 }
@@ -72,6 +74,10 @@ pub(crate) struct Sorting<'a> {
     pub(crate) now: DateTime<Utc>,
     /// With a hold from the start the records are only counted.
     pub(crate) hold: Option<Hold>,
+    /// Only these records meet a fate. The rules still see the others.
+    pub(crate) selection: Option<&'a Selection>,
+    /// The object was loaded before, and some of its records get another chance.
+    pub(crate) is_loaded: bool,
 }
 
 impl Sorting<'_> {
@@ -129,9 +135,11 @@ impl Sorting<'_> {
         let (mut tally, mut samples) = (evaluator.tally(), Vec::new());
         *rows = Rows::default();
         let summary = records.scan(
-            |batch| {
+            |mut batch| {
+                let all = BooleanBuffer::new_set(batch.records.num_rows());
+                let selected = self.selection.map_or(all, |selection| selection.narrow(&mut batch));
                 let (verdicts, tally) = evaluator.judge(&batch.records);
-                let sorted = Sorted::new(&batch, &verdicts);
+                let sorted = Sorted::new(&batch, &verdicts, selected);
                 let encoded = encoder.as_ref().map(|encoder| D::encode(encoder, &sorted)).transpose()?;
                 Ok::<_, Stop>((sorted.rows(), tally, sorted.samples()?, encoded))
             },
@@ -144,8 +152,13 @@ impl Sorting<'_> {
         )?;
 
         let report = evaluator.finish(tally, &summary.source_columns);
-        let mut verdict =
-            Verdict::reach(dataset, *rows, report, self.hold.clone().or_else(|| destination.hold()));
+        let mut verdict = Verdict::reach(
+            dataset,
+            *rows,
+            report,
+            self.hold.clone().or_else(|| destination.hold()),
+            self.is_loaded,
+        );
         verdict.notices.splice(0..0, summary.notices);
         verdict.schema = records.schema().clone();
         verdict.dialect = records.dialect().cloned();
@@ -155,15 +168,16 @@ impl Sorting<'_> {
 }
 
 impl<'a> Sorted<'a> {
-    fn new(batch: &'a Batch, verdicts: &'a Verdicts) -> Self {
+    fn new(batch: &'a Batch, verdicts: &'a Verdicts, selected: BooleanBuffer) -> Self {
         // One violation of a `fail` expectation holds the object, so where its record is counted makes no difference.
-        let quarantined = &verdicts.rows_with(Action::Quarantine) | &verdicts.rows_with(Action::Fail);
-        let curated = !&(&quarantined | &verdicts.rows_with(Action::Drop));
-        Self { batch, verdicts, curated, quarantined }
+        let quarantined =
+            &(&verdicts.rows_with(Action::Quarantine) | &verdicts.rows_with(Action::Fail)) & &selected;
+        let curated = &!&(&quarantined | &verdicts.rows_with(Action::Drop)) & &selected;
+        Self { batch, verdicts, selected, curated, quarantined }
     }
 
     fn rows(&self) -> Rows {
-        let typed = self.batch.records.num_rows() as u64;
+        let typed = self.selected.count_set_bits() as u64;
         let malformed = self.batch.rejected.len() as u64;
         let curated = self.curated.count_set_bits() as u64;
         let quarantined = self.quarantined.count_set_bits() as u64;
@@ -180,7 +194,7 @@ impl<'a> Sorted<'a> {
     fn samples(&self) -> Result<Vec<Sample>> {
         let Self { batch, verdicts, .. } = *self;
         let mut samples = Sample::of_rejected(batch);
-        for row in (!&self.curated).set_indices().take(SAMPLES) {
+        for row in (&self.selected ^ &self.curated).set_indices().take(SAMPLES) {
             let mut json = Vec::new();
             if batch.raw(row).is_none() {
                 JsonRows::new(&batch.records)?.write(row, &mut json);

@@ -110,6 +110,6 @@ pub(crate) fn known_columns(dataset: &Dataset, table: Option<&Table>) -> Known {
         declared: dataset.columns.clone(),
         on_new_column: dataset.on_new_column,
         dialect: shape.and_then(|shape| shape.dialect.clone()),
-        root: None,
+        ..Known::default()
     }
 }

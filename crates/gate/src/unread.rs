@@ -58,6 +58,10 @@ impl Gate<'_> {
                 committed_at: Utc::now(),
                 result: Verdict::broken_off(hold.clone(), Rows::default()).into_result(heading, Vec::new()),
                 outputs: Vec::new(),
+                removes: Vec::new(),
+                has_released: false,
+                quarantine_hash: None,
+                dialect: None,
             };
             if commit.create(store, &layout)? {
                 return self.publish(dataset, commit);

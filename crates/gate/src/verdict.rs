@@ -17,6 +17,7 @@ use crate::Sample;
 /// Which run a verdict belongs to.
 pub(crate) struct Heading {
     pub(crate) run_id: String,
+    pub(crate) generation: u32,
     pub(crate) source: String,
     pub(crate) landed_at: Option<DateTime<Utc>>,
     pub(crate) started_at: DateTime<Utc>,
@@ -30,12 +31,21 @@ impl Heading {
     pub(crate) fn new(started_at: DateTime<Utc>, dataset: Option<&Dataset>, source: &Location) -> Self {
         Self {
             run_id: String::new(),
+            generation: 0,
             source: source.to_string(),
             landed_at: None,
             started_at,
             dataset: dataset.map(|dataset| dataset.name.clone()),
             owner: dataset.and_then(|dataset| dataset.owner.clone()),
             stopwatch: Instant::now(),
+        }
+    }
+
+    pub(crate) fn file_stem(&self) -> String {
+        if self.generation == 0 {
+            self.run_id.clone()
+        } else {
+            format!("{}-r{}", self.run_id, self.generation)
         }
     }
 }
@@ -61,15 +71,22 @@ impl Verdict {
         Self { rows, hold: Some(hold), ..Self::default() }
     }
 
-    pub(crate) fn reach(dataset: &Dataset, rows: Rows, report: Report, hold: Option<Hold>) -> Self {
+    /// An object that `is_loaded` is past the policies that judge an object as a whole.
+    pub(crate) fn reach(
+        dataset: &Dataset,
+        rows: Rows,
+        report: Report,
+        hold: Option<Hold>,
+        is_loaded: bool,
+    ) -> Self {
         let Report { mut rules, analyzers, unjudged, mut notices } = report;
         // An empty file has no columns for an expectation to find, and no record that violates it.
         for expectation in rules.iter_mut().filter(|rule| rule.action.is_some() && rows.read == 0) {
             (expectation.outcome, expectation.message) = (Outcome::Pass, None);
         }
-        let ruleset_failure = ruleset_failure(&rules, rows);
-        let alert = overspending("alert_above", dataset.alert_above.as_ref(), rows);
-        let excess = overspending("hold_above", dataset.hold_above.as_ref(), rows);
+        let ruleset_failure = ruleset_failure(&rules, rows).filter(|_| !is_loaded);
+        let alert = overspending("alert_above", dataset.alert_above.as_ref(), rows).filter(|_| !is_loaded);
+        let excess = overspending("hold_above", dataset.hold_above.as_ref(), rows).filter(|_| !is_loaded);
         let over_budget = alert.is_some() || excess.is_some();
         notices.extend(alert);
 
@@ -80,7 +97,7 @@ impl Verdict {
             ruleset_failure.as_ref().filter(|_| dataset.on_ruleset_failure == OnRulesetFailure::Fail);
         let causes = [
             (HoldCause::CannotJudge, cannot_judge),
-            (HoldCause::Expectation, fatal_violation(&rules)),
+            (HoldCause::Expectation, fatal_violation(&rules).filter(|_| !is_loaded)),
             (
                 HoldCause::Ruleset,
                 fails_fast.map(|why| {
@@ -109,6 +126,7 @@ impl Verdict {
         RunResult {
             version: stored::VERSION,
             run_id: heading.run_id,
+            generation: heading.generation,
             dataset: heading.dataset,
             source: heading.source,
             state: if failed { State::Failed } else { State::Succeeded },

@@ -15,6 +15,9 @@ pub struct RunResult {
     pub version: u32,
     /// The same for every attempt at one content under one key of one dataset.
     pub run_id: String,
+    /// 0 for the first verdict on that content, and one more for each replay that changed something.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub generation: u32,
     /// The dataset; a check may have none.
     pub dataset: Option<String>,
     /// The path or URI of the object.
@@ -57,7 +60,22 @@ pub struct RunResult {
     pub duration_ms: u64,
 }
 
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
 impl RunResult {
+    /// False if the object was held before the question of its quality arose, and will come again as new.
+    pub fn was_judged(&self) -> bool {
+        use HoldCause::{Archived, Config, Overwrite, TooLarge};
+        !self.hold.as_ref().is_some_and(|hold| matches!(hold.cause, Overwrite | Archived | TooLarge | Config))
+    }
+
+    /// True for one result of each object: the one that counts for history, and for the counts of violations.
+    pub fn is_first_look(&self) -> bool {
+        self.generation == 0 && self.was_judged()
+    }
+
     /// Whether whatever started the run should stop: exit status 1 for `run`.
     pub fn stops_pipeline(&self) -> bool {
         self.hold.is_some() || self.failed_after_load

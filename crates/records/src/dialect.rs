@@ -32,6 +32,9 @@ pub(crate) struct CsvDialect {
     pub(crate) backslash_escapes: bool,
     pub(crate) header: bool,
     pub(crate) skip_rows: u64,
+    pub(crate) is_spaced: bool,
+    pub(crate) trailing_delimiters: usize,
+    pub(crate) names: Vec<String>,
 }
 
 /// The mark before the fraction of a number. The other one may group its thousands.
@@ -70,6 +73,11 @@ impl Dialect {
             decimal: None,
             date_orders: BTreeMap::new(),
         }
+    }
+
+    /// The file format.
+    pub fn format(&self) -> Format {
+        self.format
     }
 
     pub(crate) fn delimiter(&self) -> Option<char> {

@@ -18,6 +18,7 @@ mod json_rows;
 mod parquet;
 mod pipeline;
 mod records;
+mod set_aside;
 mod source;
 mod typing;
 mod values;

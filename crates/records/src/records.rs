@@ -29,6 +29,8 @@ pub struct Known {
     pub dialect: Option<Dialect>,
     /// The folder below which `name=value` folders are columns.
     pub root: Option<Location>,
+    /// The objects are quarantine files, whose records came from an object of this dialect.
+    pub set_aside: Option<Dialect>,
 }
 
 /// Checks what only the readers know about: the names of encodings, and date patterns.

@@ -13,7 +13,7 @@ use crate::input::{Census, Charset, Chunk, Chunks, Flaw, Stage, Stream, foreign_
 use crate::json::{self, Json};
 use crate::parquet::{Parquet, Rows};
 use crate::typing::{BatchBuilder, Findings, Typing};
-use crate::{Batch, Dialect, Known};
+use crate::{Batch, Dialect, Known, set_aside};
 
 const HEAD_BYTES: usize = 64 << 10;
 /// A chunk has at most this many values once it is typed, however short its records are.
@@ -23,6 +23,8 @@ pub(crate) struct Source {
     object: Arc<dyn Object>,
     charset: Charset,
     layout: Layout,
+    /// The object is a quarantine file, and the layout is that of the records in it.
+    is_set_aside: bool,
     pub(crate) dialect: Dialect,
     pub(crate) notices: Vec<String>,
 }
@@ -45,7 +47,20 @@ impl Source {
     pub(crate) fn detect(object: &Arc<dyn Object>, observer: &Observer, known: &Known) -> Result<Self, Stop> {
         let configured =
             observer.options.encoding.as_deref().map(Charset::named).transpose().map_err(Stop::Unreadable)?;
-        Self::detect_in(object, configured, observer, known)
+        let Some(dialect) = known.set_aside.clone() else {
+            return Self::detect_in(object, configured, observer, known);
+        };
+        let layout =
+            dialect.csv.as_ref().map_or(Layout::Json(Json::LINES), |csv| Layout::Csv(Csv::of_records(csv)));
+        let charset = configured.unwrap_or(Charset::UTF_8);
+        Ok(Self {
+            object: Arc::clone(object),
+            charset,
+            layout,
+            is_set_aside: true,
+            dialect,
+            notices: Vec::new(),
+        })
     }
 
     fn detect_in(
@@ -105,7 +120,7 @@ impl Source {
             Layout::Json(json) => dialect.records_path.clone_from(&json.records_path),
             Layout::Parquet(_) => {}
         }
-        Ok(Self { object: Arc::clone(object), charset, layout, dialect, notices })
+        Ok(Self { object: Arc::clone(object), charset, layout, is_set_aside: false, dialect, notices })
     }
 
     /// The object read as Windows-1252, if UTF-8 was only assumed and all of its bytes speak against that.
@@ -157,19 +172,32 @@ impl Source {
     /// `width` is the number of arrays that a batch will have.
     pub(crate) fn pieces(&self, limit: usize, width: usize) -> Pieces<'_> {
         let max_records = (CHUNK_VALUES / width.max(64)).max(16);
-        let pieces = || -> Result<Pieces, Stop> {
-            Ok(match &self.layout {
-                Layout::Csv(csv) => Box::new(
-                    Chunks::new(self.text()?, csv.framing(), limit, max_records)
-                        .map(|chunk| chunk.map(Piece::Text)),
-                ),
-                Layout::Json(json) => Box::new(
-                    Chunks::new(self.text()?, json.framing(), limit, max_records)
-                        .map(|chunk| chunk.map(Piece::Text)),
-                ),
-                Layout::Parquet(parquet) => Box::new(parquet.rows().map(|rows| rows.map(Piece::Rows))),
-            })
-        };
+        let pieces =
+            || -> Result<Pieces, Stop> {
+                Ok(match &self.layout {
+                    layout if self.is_set_aside => {
+                        let csv = if let Layout::Csv(csv) = layout { Some(csv) } else { None };
+                        let lines = Chunks::new(
+                            self.object.stream()?,
+                            Json::LINES.framing(),
+                            i32::MAX as usize,
+                            max_records,
+                        );
+                        Box::new(lines.map(move |lines| {
+                            set_aside::unwrapped(&lines?, csv, self.charset).map(Piece::Text)
+                        }))
+                    }
+                    Layout::Csv(csv) => Box::new(
+                        Chunks::new(self.text()?, csv.framing(), limit, max_records)
+                            .map(|chunk| chunk.map(Piece::Text)),
+                    ),
+                    Layout::Json(json) => Box::new(
+                        Chunks::new(self.text()?, json.framing(), limit, max_records)
+                            .map(|chunk| chunk.map(Piece::Text)),
+                    ),
+                    Layout::Parquet(parquet) => Box::new(parquet.rows().map(|rows| rows.map(Piece::Rows))),
+                })
+            };
         pieces().unwrap_or_else(|stop| Box::new(std::iter::once(Err(stop))))
     }
 

@@ -6,6 +6,7 @@ mod crawler;
 mod init;
 mod peek;
 mod publish;
+mod replay;
 mod run;
 mod validate;
 mod watch;
@@ -23,6 +24,7 @@ pub(crate) enum Command {
     Validate(validate::Validate),
     Check(check::Check),
     Run(run::Run),
+    Replay(replay::Replay),
     Publish(publish::Publish),
     #[command(subcommand)]
     Crawler(crawler::Crawler),
@@ -37,6 +39,7 @@ impl Command {
             Self::Validate(command) => command.run(context),
             Self::Check(command) => command.run(context),
             Self::Run(command) => command.run(context),
+            Self::Replay(command) => command.run(context),
             Self::Publish(command) => command.run(context),
             Self::Crawler(command) => command.run(context),
             Self::Completions(command) => command.run(),

@@ -21,6 +21,8 @@ pub(crate) enum Mood {
     Checked,
     /// It went through the gate, perhaps as one of thousands, so a clean result takes one line.
     Gated,
+    /// It was tried again, or would be.
+    Replayed { is_dry: bool },
 }
 
 pub(crate) fn gated(context: &Context, gated: &Gated, mood: Mood) -> io::Result<()> {
@@ -28,10 +30,11 @@ pub(crate) fn gated(context: &Context, gated: &Gated, mood: Mood) -> io::Result<
     if context.json {
         json(result)?;
     } else {
-        line(&headline(context, gated))?;
+        line(&headline(context, gated, mood))?;
         let is_clean =
             result.state == State::Succeeded && result.rules.iter().all(|rule| rule.failed_rows == 0);
-        if mood == Mood::Checked || !is_clean {
+        let is_no_news = matches!(mood, Mood::Replayed { .. }) && !gated.is_new && result.hold.is_none();
+        if mood == Mood::Checked || !(is_clean || is_no_news) {
             details(context, gated, mood)?;
         }
     }
@@ -39,13 +42,17 @@ pub(crate) fn gated(context: &Context, gated: &Gated, mood: Mood) -> io::Result<
     Ok(())
 }
 
-fn headline(context: &Context, Gated { result, is_new, .. }: &Gated) -> String {
+fn headline(context: &Context, Gated { result, is_new, .. }: &Gated, mood: Mood) -> String {
     let state = match result.state {
         _ if result.hold.is_some() => style("HELD").red(),
         State::Failed => style("FAILED").yellow(),
         State::Succeeded => style("SUCCEEDED").green(),
     };
-    let earlier = if *is_new { "" } else { " (gated before)" };
+    let earlier = match mood {
+        _ if *is_new => "",
+        Mood::Replayed { .. } => " (no change)",
+        _ => " (gated before)",
+    };
     format!(
         "{}  {}  {}{earlier}",
         state.bold(),
@@ -77,14 +84,20 @@ pub(crate) fn fates(rows: Rows) -> String {
 fn details(context: &Context, Gated { result, samples: failing, .. }: &Gated, mood: Mood) -> io::Result<()> {
     if let Some(hold) = &result.hold {
         line(&format!(" {}", printable(&hold.reason)))?;
+        if let Some(dataset) = result.dataset.as_ref().filter(|_| mood == Mood::Gated && result.was_judged())
+        {
+            line(&format!(" After a change to the config, try it again with `lakegate replay {dataset}`"))?;
+        }
     }
     rules(&result.rules).print()?;
     let mut analyzers = Table::new(["analyzer", "value"]).with_numbers_in(1);
     result.analyzers.iter().for_each(|(name, value)| analyzers.push([name.clone(), value.to_string()]));
     analyzers.print()?;
     samples(context, "Failing", failing, result.rows.quarantined + result.rows.dropped)?;
-    outputs(context, result)?;
-    if mood == Mood::Gated { line("") } else { Ok(()) }
+    if mood != (Mood::Replayed { is_dry: true }) {
+        outputs(context, result)?;
+    }
+    if mood == Mood::Checked { Ok(()) } else { line("") }
 }
 
 fn rules(rules: &[RuleResult]) -> Table {

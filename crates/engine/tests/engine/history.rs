@@ -31,6 +31,7 @@ fn stored(judged: Judged) -> Past {
         over_budget: false,
         owner: None,
         landed_at: None,
+        generation: 0,
         started_at: now(),
         duration_ms: 0,
     })

@@ -62,11 +62,11 @@ impl<'a> CuratedFiles<'a> {
         Ok(None)
     }
 
-    pub(super) fn finish(mut self, run_id: &str) -> Result<Vec<Output>> {
+    pub(super) fn finish(mut self, stem: &str) -> Result<Vec<Output>> {
         self.write_waiting()?;
         // The number keeps `a` and `A` apart where the file system takes them for one folder.
         let name = |number| {
-            if number == 0 { format!("{run_id}.parquet") } else { format!("{run_id}-{number}.parquet") }
+            if number == 0 { format!("{stem}.parquet") } else { format!("{stem}-{number}.parquet") }
         };
         let partitions = self.partitions.into_values().enumerate();
         partitions.map(|(number, partition)| partition.file.finish()?.finish(&name(number))).collect()

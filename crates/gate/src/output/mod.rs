@@ -20,7 +20,7 @@ use self::quarantine::QuarantineFile;
 pub(crate) use self::rows_out::RowsOut;
 use self::shape::Shape;
 pub(crate) use self::shape::is_tag;
-pub(crate) use self::staging::{Content, Output, Staging};
+pub(crate) use self::staging::{Content, Output, Place, Staging};
 use crate::Result;
 use crate::sorting::{Destination, Sorted};
 use crate::verdict::Heading;
@@ -31,10 +31,18 @@ pub(crate) struct Outputs<'a> {
     dataset: &'a Dataset,
     /// The error matters only once there is a record to curate: an empty file has no columns to partition by.
     plan: Result<(Partitioner, Shape), Hold>,
-    pub(crate) is_tagged: bool,
+    is_tagged: bool,
     hold: Option<Hold>,
     curated: CuratedFiles<'a>,
     quarantine: QuarantineFile,
+}
+
+#[derive(Default)]
+pub(crate) struct Finished {
+    /// The quarantine file comes last.
+    pub(crate) outputs: Vec<Output>,
+    pub(crate) quarantine_hash: Option<String>,
+    pub(crate) is_tagged: bool,
 }
 
 pub(crate) struct Encoded {
@@ -68,11 +76,12 @@ impl<'a> Outputs<'a> {
     }
 
     /// Completes the staged files, and says where each is to be published.
-    pub(crate) fn finish(self, heading: &Heading, notices: &mut Vec<String>) -> Result<Vec<Output>> {
+    pub(crate) fn finish(self, heading: &Heading, notices: &mut Vec<String>) -> Result<Finished> {
         notices.extend(self.plan.ok().and_then(|(partitioner, _)| partitioner.notice()));
-        let mut outputs = self.curated.finish(&heading.run_id)?;
+        let mut outputs = self.curated.finish(&heading.file_stem())?;
+        let quarantine_hash = self.quarantine.hash();
         outputs.extend(self.quarantine.finish(self.staging, self.dataset, heading)?);
-        Ok(outputs)
+        Ok(Finished { outputs, quarantine_hash, is_tagged: self.is_tagged })
     }
 }
 

@@ -15,6 +15,7 @@ use tempfile::SpooledTempFile;
 
 use super::staging::{Output, Staging};
 use crate::Result;
+use crate::objects::hex_128;
 use crate::sorting::Sorted;
 use crate::verdict::Heading;
 
@@ -69,14 +70,20 @@ fn field(out: &mut Vec<u8>, name: &str, value: &impl Serialize) {
 #[derive(Default)]
 pub(super) struct QuarantineFile {
     lines: Option<SpooledTempFile>,
+    hasher: blake3::Hasher,
 }
 
 impl QuarantineFile {
     pub(super) fn write(&mut self, lines: &[u8]) -> Result<()> {
         if !lines.is_empty() {
+            self.hasher.update(lines);
             self.lines.get_or_insert_with(|| SpooledTempFile::new(IN_MEMORY_BYTES)).write_all(lines)?;
         }
         Ok(())
+    }
+
+    pub(super) fn hash(&self) -> Option<String> {
+        self.lines.as_ref().map(|_| hex_128(self.hasher.finalize()))
     }
 
     pub(super) fn finish(
@@ -100,6 +107,6 @@ impl QuarantineFile {
             line.clear();
         }
         let file = file.into_inner().map_err(IntoInnerError::into_error)?;
-        file.finish(&format!("{}.jsonl", heading.run_id)).map(Some)
+        file.finish(&format!("{}.jsonl", heading.file_stem())).map(Some)
     }
 }

@@ -15,17 +15,30 @@ use crate::{Error, Result};
 /// How much of an attempt's output may travel inside its commit.
 const INLINE_BYTES: usize = 1 << 20;
 
+/// A location as it is stored: relative to the lake if it lies there, so that a lake can be moved.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Place(String);
+
+impl Place {
+    pub(crate) fn locate(&self, lake: &Location) -> Result<Location> {
+        lake.resolve(&self.0).map_err(Error::Refused)
+    }
+}
+
 /// One file that a commit publishes.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Output {
-    /// Relative to the lake if it lies there, so that a lake can be moved.
-    target: String,
+    target: Place,
     pub(crate) content: Content,
 }
 
 impl Output {
+    pub(crate) fn place(&self) -> Place {
+        self.target.clone()
+    }
+
     pub(crate) fn target(&self, lake: &Location) -> Result<Location> {
-        lake.resolve(&self.target).map_err(Error::Refused)
+        self.target.locate(lake)
     }
 }
 
@@ -54,14 +67,27 @@ struct Shared {
     store: Arc<dyn Store>,
     lake: Location,
     folder: Location,
+    /// What is written goes nowhere.
+    is_dry: bool,
     files: AtomicUsize,
     inline_bytes: AtomicUsize,
 }
 
 impl Staging {
-    pub(crate) fn new(store: &Arc<dyn Store>, lake: &Location, folder: Location) -> Self {
+    pub(crate) fn new(store: &Arc<dyn Store>, lake: &Location, folder: Location, is_dry: bool) -> Self {
         let (files, inline_bytes) = Default::default();
-        Self(Arc::new(Shared { store: Arc::clone(store), lake: lake.clone(), folder, files, inline_bytes }))
+        Self(Arc::new(Shared {
+            store: Arc::clone(store),
+            lake: lake.clone(),
+            folder,
+            is_dry,
+            files,
+            inline_bytes,
+        }))
+    }
+
+    pub(crate) fn attempt(&self) -> String {
+        self.0.folder.name()
     }
 
     /// A file that is to be published below `folder`.
@@ -94,7 +120,7 @@ impl StagedFile {
         };
         let target = self.folder.join(name);
         Ok(Output {
-            target: self.staging.0.lake.key_of(&target).unwrap_or_else(|| target.to_string()),
+            target: Place(self.staging.0.lake.key_of(&target).unwrap_or_else(|| target.to_string())),
             content,
         })
     }
@@ -102,6 +128,9 @@ impl StagedFile {
 
 impl Write for StagedFile {
     fn write(&mut self, content: &[u8]) -> io::Result<usize> {
+        if self.staging.0.is_dry {
+            return Ok(content.len());
+        }
         if let Some((_, upload)) = &mut self.upload {
             return upload.write(content);
         }

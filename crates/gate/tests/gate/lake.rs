@@ -78,6 +78,21 @@ impl Lake {
         Ok(gated.into_iter().filter(|gated| gated.is_new).map(|gated| gated.result).collect())
     }
 
+    /// The results of a replay, each with whether it changed something.
+    pub(crate) fn replay_on(&self, store: Rigged, dry_run: bool) -> Result<Vec<Gated>> {
+        let config = self.config()?;
+        let (gate, dataset) =
+            (Gate { environment: &Environment::new(Arc::new(store)), config: &config }, &config.datasets[0]);
+        gate.unsettled(dataset, None)?
+            .iter()
+            .filter_map(|run| gate.replay(dataset, run, dry_run).transpose())
+            .collect()
+    }
+
+    pub(crate) fn replay(&self) -> Vec<Gated> {
+        self.replay_on(Rigged::sound(self.root()), false).unwrap()
+    }
+
     /// The files below a folder of the lake, by their keys there.
     pub(crate) fn keys(&self, folder: &str) -> Vec<String> {
         let folder = Location::Local(self.root().join("lake").join(folder));

@@ -6,6 +6,7 @@ mod conservation;
 mod crashes;
 mod lake;
 mod policies;
+mod replay;
 mod rigged;
 mod schemas;
 mod services;

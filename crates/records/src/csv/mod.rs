@@ -12,7 +12,7 @@ use self::syntax::{Fields, Strays, Syntax};
 use crate::dialect::CsvDialect;
 use crate::error::Stop;
 use crate::infer::{Evidence, Observer, Target, Value};
-use crate::input::{Chunk, Framing};
+use crate::input::{Chunk, Flaw, Framing, Stage, Step};
 use crate::typing::{BatchBuilder, Typing};
 
 /// How one object's text is laid out.
@@ -46,6 +46,29 @@ impl Csv {
             backslash_escapes: self.syntax.backslash_escapes,
             header: self.has_header,
             skip_rows: self.skip_rows,
+            is_spaced: self.syntax.is_spaced,
+            trailing_delimiters: self.trailing_delimiters,
+            names: self.names.clone(),
+        }
+    }
+
+    /// For single records of an object that had `dialect`.
+    pub(crate) fn of_records(dialect: &CsvDialect) -> Self {
+        let CsvDialect { delimiter, quote, backslash_escapes, is_spaced, trailing_delimiters, .. } = *dialect;
+        let syntax = Syntax {
+            delimiter: delimiter as u8,
+            quote: quote.map(|quote| quote as u8),
+            backslash_escapes,
+            is_spaced,
+            has_cr_line_ends: false,
+        };
+        Self { syntax, skip_rows: 0, has_header: false, names: dialect.names.clone(), trailing_delimiters }
+    }
+
+    pub(crate) fn flaw_of(&self, record: &[u8]) -> Option<Flaw> {
+        match (!record.is_empty()).then(|| self.framing().step(record, Stage::End))? {
+            Ok(Step::Record { length, flaw, .. }) if length == record.len() => flaw,
+            _ => Some(Flaw::OpenQuote),
         }
     }
 

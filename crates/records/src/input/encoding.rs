@@ -45,6 +45,17 @@ impl Charset {
         configured.unwrap_or(Self { encoding, mark_bytes: 0, is_assumed: encoding == UTF_8 })
     }
 
+    pub(crate) const UTF_8: Self = Self { encoding: UTF_8, mark_bytes: 0, is_assumed: false };
+
+    /// One record in UTF-8, if it is not that already and is valid in this encoding.
+    pub(crate) fn repaired(self, record: Vec<u8>) -> Vec<u8> {
+        let is_worth_trying = self.encoding.is_ascii_compatible() && str::from_utf8(&record).is_err();
+        let decoded = is_worth_trying
+            .then(|| self.encoding.decode_without_bom_handling_and_without_replacement(&record))
+            .flatten();
+        decoded.map(|text| text.into_owned().into_bytes()).unwrap_or(record)
+    }
+
     pub(crate) fn name(self) -> String {
         self.encoding.name().to_lowercase()
     }

@@ -25,6 +25,8 @@ pub(crate) struct Json {
 }
 
 impl Json {
+    pub(crate) const LINES: Self = Self { is_lines: true, records_path: None };
+
     pub(crate) fn framing(&self) -> impl Framing + use<> {
         if self.is_lines {
             JsonFraming::Lines

@@ -1,0 +1,69 @@
+//! Finding the records of a quarantine file again in their object.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::{BufRead, BufReader};
+
+use arrow::buffer::BooleanBuffer;
+use lakegate_model::{Quarantined, stored};
+use lakegate_records::Batch;
+use lakegate_store::Object;
+
+use crate::{Error, Result};
+
+/// A record is known by its line and its text, since one line may hold many, and since other read settings
+/// may cut the same lines into other records.
+pub(crate) struct Selection {
+    /// In order.
+    entries: Vec<Entry>,
+    /// The lengths of the texts that are only a beginning.
+    cut_lengths: Vec<usize>,
+    /// Whether the format has rows rather than text, so that a number says it all.
+    is_by_number: bool,
+    hasher: RandomState,
+}
+
+/// A line, the hash of a text, and whether that text is cut.
+type Entry = (u64, u64, bool);
+
+impl Selection {
+    pub(crate) fn of(quarantine: &dyn Object, is_by_number: bool) -> Result<Self> {
+        let mut selection =
+            Self { entries: Vec::new(), cut_lengths: Vec::new(), is_by_number, hasher: RandomState::new() };
+        for line in BufReader::new(quarantine.stream()?).split(b'\n') {
+            let damaged = |cause| Error::Stored { location: quarantine.entry().location.clone(), cause };
+            let record: Quarantined = stored::decode(&line?).map_err(damaged)?;
+            let text = record.text().unwrap_or_default();
+            selection.entries.push(selection.entry(record.line, &text, record.cut));
+            if record.cut && !selection.cut_lengths.contains(&text.len()) {
+                selection.cut_lengths.push(text.len());
+            }
+        }
+        selection.entries.sort_unstable();
+        Ok(selection)
+    }
+
+    pub(crate) fn len(&self) -> u64 {
+        self.entries.len() as u64
+    }
+
+    /// Takes the other malformed records out of `batch`, and marks those of its rows that are selected.
+    pub(crate) fn narrow(&self, batch: &mut Batch) -> BooleanBuffer {
+        batch.rejected.retain(|record| self.has(record.line, &record.raw));
+        BooleanBuffer::collect_bool(batch.records.num_rows(), |row| {
+            self.has(batch.line(row), batch.raw(row).unwrap_or_default())
+        })
+    }
+
+    fn has(&self, line: u64, text: &[u8]) -> bool {
+        let is_listed = |text, is_cut| self.entries.binary_search(&self.entry(line, text, is_cut)).is_ok();
+        is_listed(text, false)
+            || self
+                .cut_lengths
+                .iter()
+                .any(|&length| text.get(..length).is_some_and(|beginning| is_listed(beginning, true)))
+    }
+
+    fn entry(&self, line: u64, text: &[u8], is_cut: bool) -> Entry {
+        (line, if self.is_by_number { 0 } else { self.hasher.hash_one(text) }, is_cut)
+    }
+}

@@ -1,0 +1,27 @@
+//! A line of a quarantine file, as far as it is needed to try its record again.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+/// One record that was set aside.
+#[derive(Debug, Deserialize)]
+pub struct Quarantined {
+    /// Where it starts in its object.
+    pub line: u64,
+    /// Its typed values. A malformed record has none.
+    pub record: Option<Box<RawValue>>,
+    raw: Option<String>,
+    raw_base64: Option<String>,
+    /// Whether its text is only the beginning.
+    #[serde(default)]
+    pub cut: bool,
+}
+
+impl Quarantined {
+    /// Its exact text, unless its format has none.
+    pub fn text(&self) -> Option<Vec<u8>> {
+        use base64::prelude::{BASE64_STANDARD, Engine};
+        let decoded = || BASE64_STANDARD.decode(self.raw_base64.as_ref()?).ok();
+        self.raw.clone().map(String::into_bytes).or_else(decoded)
+    }
+}

@@ -1,0 +1,22 @@
+//! The records in a quarantine file, as the text that they were in their own object.
+
+use lakegate_model::{Quarantined, stored};
+
+use crate::csv::Csv;
+use crate::error::Stop;
+use crate::input::{Charset, Chunk, Flaw, Span};
+
+/// Turns a chunk of quarantine lines into one of their records. `charset` is for those that were no UTF-8.
+pub(crate) fn unwrapped(lines: &Chunk, csv: Option<&Csv>, charset: Charset) -> Result<Chunk, Stop> {
+    let (mut text, mut spans) = (Vec::new(), Vec::new());
+    for Span { range, line, .. } in &lines.spans {
+        let entry: Quarantined = stored::decode(&lines.text[range.clone()])
+            .map_err(|cause| Stop::Unreadable(format!("line {line} cannot be opened: {cause}")))?;
+        let typed = || entry.record.as_ref().map(|record| record.get().as_bytes().to_vec());
+        let record = charset.repaired(entry.text().or_else(typed).unwrap_or_default());
+        let flaw = if entry.cut { Some(Flaw::TooLong) } else { csv.and_then(|csv| csv.flaw_of(&record)) };
+        spans.push(Span { range: text.len()..text.len() + record.len(), line: entry.line, flaw });
+        text.extend(record);
+    }
+    Ok(Chunk { text: text.into(), spans })
+}
