@@ -1,0 +1,3 @@
+//! Data at rest: SQL over the lake, and the tables that monitor it.
+
+pub mod monitoring;
