@@ -30,5 +30,6 @@ pub use context::{Checks, Context, EngineError};
 pub use evaluator::{Evaluator, Report, Tally};
 pub use history::Past;
 pub use lint::lint;
+pub use sql::query::{TableMention, check_predicate_on, query_columns, query_tables, run_query};
 pub use sql::{SqlFault, check_predicate};
 pub use verdicts::{Verdicts, tag_columns};

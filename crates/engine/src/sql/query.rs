@@ -1,4 +1,6 @@
-//! A query over whole datasets, as `CustomSql` has it.
+//! A query over whole datasets, for `CustomSql` and for a person at a terminal.
+
+mod interactive;
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, mpsc};
@@ -28,6 +30,7 @@ use futures::StreamExt;
 use lakegate_model::{catalog_names, find_column};
 use lakegate_records::{ReadError, Records, arrow_schema};
 
+pub use self::interactive::{TableMention, check_predicate_on, query_columns, query_tables, run_query};
 use super::feed::{self, Feed, Request};
 use super::normalize::{Reach, normalize};
 use super::planner::{Catalog, OPTIONS};
@@ -35,6 +38,24 @@ use super::{SqlFault, adapt, on_deep_stack, parse};
 
 /// Past this, sorts and groupings spill to disk, and a join fails.
 const MEMORY_BYTES: usize = 512 << 20;
+
+/// Whom a query is run for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Asker {
+    /// Its messages are stored and sent on, so they may not quote a record.
+    Rule,
+    Person,
+}
+
+impl Asker {
+    /// A person also meets system columns, such as `$commit_time`, which keep their sign.
+    fn column_names(self, records: &Records) -> Vec<String> {
+        let columns = &records.schema().columns;
+        let names = catalog_names(columns.iter().map(|column| column.name.as_str())).into_iter().zip(columns);
+        let is_kept = |name: &str| self == Self::Person && name.starts_with('$');
+        names.map(|(name, column)| if is_kept(&column.name) { column.name.clone() } else { name }).collect()
+    }
+}
 
 /// Checks the query as far as is possible without data, and gives the names that it reads from.
 pub(crate) fn table_names(sql: &str) -> Result<Vec<String>, SqlFault> {
@@ -57,15 +78,25 @@ pub(crate) fn run(
     now: DateTime<Utc>,
     receive: impl FnMut(RecordBatch) -> ControlFlow<()> + Send,
 ) -> Result<Result<(), SqlFault>, ReadError> {
+    run_for(Asker::Rule, sql, tables, now, receive)
+}
+
+fn run_for(
+    asker: Asker,
+    sql: &str,
+    tables: &[(&str, &Records)],
+    now: DateTime<Utc>,
+    receive: impl FnMut(RecordBatch) -> ControlFlow<()> + Send,
+) -> Result<Result<(), SqlFault>, ReadError> {
     let (requests, wishes) = mpsc::channel();
     let records: Vec<_> = tables.iter().map(|(_, records)| *records).collect();
     thread::scope(|scope| {
         let server = scope.spawn(|| feed::serve(&records, wishes));
         let outcome = on_deep_stack(sql, move || {
             let mut query = syntax_tree(sql, now)?;
-            let _: ControlFlow<()> = query.visit(&mut Spelling::of(tables));
-            let plan = plan(query, tables, &requests).map_err(|error| SqlFault::of_planning(sql, &error))?;
-            execute(sql, &plan, receive)
+            let _: ControlFlow<()> = query.visit(&mut Spelling::of(asker, tables));
+            let plan = plan(asker, query, tables, &requests).map_err(|error| SqlFault::of_planning(sql, &error))?;
+            execute(asker, sql, &plan, receive)
         });
         server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| outcome)
     })
@@ -73,7 +104,7 @@ pub(crate) fn run(
 
 /// The names by which a query knows the columns, which are those of the catalog.
 pub(crate) fn column_names(records: &Records) -> Vec<String> {
-    catalog_names(records.schema().columns.iter().map(|column| column.name.as_str()))
+    Asker::Rule.column_names(records)
 }
 
 fn syntax_tree(sql: &str, now: DateTime<Utc>) -> Result<Box<Query>, SqlFault> {
@@ -94,11 +125,11 @@ struct Spelling {
 }
 
 impl Spelling {
-    fn of(tables: &[(&str, &Records)]) -> Self {
+    fn of(asker: Asker, tables: &[(&str, &Records)]) -> Self {
         let columns = tables.iter().flat_map(|(_, records)| &records.schema().columns);
         Self {
             written: columns.map(|column| column.name.clone()).collect(),
-            in_sql: tables.iter().flat_map(|(_, records)| column_names(records)).collect(),
+            in_sql: tables.iter().flat_map(|(_, records)| asker.column_names(records)).collect(),
         }
     }
 
@@ -121,6 +152,7 @@ impl VisitorMut for Spelling {
 }
 
 fn plan(
+    asker: Asker,
     query: Box<Query>,
     tables: &[(&str, &Records)],
     requests: &mpsc::Sender<Request>,
@@ -129,7 +161,7 @@ fn plan(
     for (table, (name, records)) in tables.iter().enumerate() {
         let fields = arrow_schema(records.schema()).fields().clone();
         let renamed =
-            fields.iter().zip(column_names(records)).map(|(field, name)| (**field).clone().with_name(name));
+            fields.iter().zip(asker.column_names(records)).map(|(field, name)| (**field).clone().with_name(name));
         let schema = Arc::new(Schema::new(renamed.collect::<Fields>()));
         let feed = Feed { table, schema: Arc::clone(&schema), requests: requests.clone() };
         let provider = StreamingTable::try_new(schema, vec![Arc::new(feed)])?;
@@ -168,6 +200,7 @@ fn session() -> Result<SessionState> {
 }
 
 fn execute(
+    asker: Asker,
     sql: &str,
     plan: &LogicalPlan,
     mut receive: impl FnMut(RecordBatch) -> ControlFlow<()>,
@@ -181,7 +214,7 @@ fn execute(
         let mut next = Some(Ok(RecordBatch::new_empty(plan.schema())));
         let mut batches = execute_stream(plan, session.task_ctx()).map_err(unplanned)?;
         while let Some(batch) = next {
-            if receive(batch.map_err(|error| broken_off(sql, &error))?).is_break() {
+            if receive(batch.map_err(|error| broken_off(asker, sql, &error))?).is_break() {
                 break;
             }
             next = batches.next().await;
@@ -190,9 +223,9 @@ fn execute(
     })
 }
 
-/// The error's own text is withheld, because it may quote a record.
-fn broken_off(sql: &str, error: &DataFusionError) -> SqlFault {
+fn broken_off(asker: Asker, sql: &str, error: &DataFusionError) -> SqlFault {
     let (message, help) = match error.find_root() {
+        cause if asker == Asker::Person => return interactive::in_full(sql, cause),
         DataFusionError::ResourcesExhausted(_) => (
             "the query ran out of memory or disk",
             "join fewer rows or columns, or use `ReferentialIntegrity`",
