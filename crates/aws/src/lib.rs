@@ -18,7 +18,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::SdkConfig;
-use lakegate_model::services::{Catalog, Crawlers, EventBus, ServiceError, Topic};
+use lakegate_model::Location;
+use lakegate_model::services::{Role, Catalog, Crawlers, EventBus, ServiceError, Topic};
 use lakegate_store::Store;
 
 use crate::session::Session;
@@ -56,6 +57,11 @@ impl Aws {
     /// The objects in every bucket and every local folder.
     pub fn store(&self) -> Arc<dyn Store> {
         self.store.clone()
+    }
+
+    /// From now on, the store reaches each of these folders under its role, and all else as itself.
+    pub fn use_roles<'a>(&self, roles: impl IntoIterator<Item = (&'a Location, &'a Role)>) {
+        self.store.use_roles(roles);
     }
 
     /// The Glue Data Catalog of the account and region.

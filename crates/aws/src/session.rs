@@ -1,9 +1,13 @@
 //! The SDK's config: where to connect, as whom, and how patiently.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::retry::RetryConfig;
 use aws_config::stalled_stream_protection::StalledStreamProtectionConfig;
+use aws_config::sts::AssumeRoleProvider;
+use aws_sdk_s3::config::SharedCredentialsProvider;
+use lakegate_model::services::Role;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, SdkConfig};
 use aws_smithy_http_client::proxy::ProxyConfig;
@@ -23,20 +27,33 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(crate) struct Session {
     config: OnceCell<SdkConfig>,
+    /// The role that it acts as, and the session that assumes it.
+    assumed: Option<(Role, Arc<Session>)>,
 }
 
 impl Session {
     pub(crate) fn from_env() -> Self {
-        Self { config: OnceCell::new() }
+        Self { config: OnceCell::new(), assumed: None }
     }
 
     pub(crate) fn from_config(config: SdkConfig) -> Self {
         let http = config.http_client().unwrap_or_else(|| http_client(ProxyConfig::disabled()));
-        Self { config: config.into_builder().http_client(http).build().into() }
+        Self { config: config.into_builder().http_client(http).build().into(), assumed: None }
+    }
+
+    /// STS is asked on first use, and again before its credentials expire.
+    pub(crate) fn assuming(self: &Arc<Self>, role: Role) -> Self {
+        Self { config: OnceCell::new(), assumed: Some((role, Arc::clone(self))) }
     }
 
     pub(crate) async fn config(&self) -> &SdkConfig {
-        self.config.get_or_init(|| Box::pin(load_config())).await
+        match &self.assumed {
+            Some((role, own)) => {
+                let own = own.config.get_or_init(|| Box::pin(load_config())).await;
+                self.config.get_or_init(|| Box::pin(config_as(role, own))).await
+            }
+            None => self.config.get_or_init(|| Box::pin(load_config())).await,
+        }
     }
 
     /// For failures that the SDK cannot see, such as those inside a successful reply.
@@ -84,6 +101,14 @@ async fn load_config() -> SdkConfig {
         )
         .load()
         .await
+}
+
+async fn config_as(role: &Role, own: &SdkConfig) -> SdkConfig {
+    let mut provider = AssumeRoleProvider::builder(&role.arn).session_name("lakegate").configure(own);
+    if let Some(id) = &role.external_id {
+        provider = provider.external_id(id);
+    }
+    own.to_builder().credentials_provider(SharedCredentialsProvider::new(provider.build().await)).build()
 }
 
 /// The SDK's default client, but on ring, which cross-compiles with no C toolchain beyond the linker's.

@@ -1,9 +1,10 @@
 //! One store for buckets and local folders.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use bytes::Bytes;
 use lakegate_model::Location;
+use lakegate_model::services::Role;
 use lakegate_store::{Entry, Folder, Object, PutMode, Result, Store, Upload, Version, move_by_copying};
 
 use crate::runtime::block_on;
@@ -11,18 +12,47 @@ use crate::s3::{Address, S3};
 use crate::session::Session;
 
 pub(crate) struct Anywhere {
+    session: Arc<Session>,
     s3: Arc<S3>,
+    assumed: RwLock<Vec<Assumed>>,
     local: Folder,
+}
+
+/// A folder that is reached under a role.
+struct Assumed {
+    folder: Location,
+    role: Role,
+    s3: Arc<S3>,
 }
 
 impl Anywhere {
     pub(crate) fn new(session: Arc<Session>) -> Self {
-        Self { s3: Arc::new(S3::new(session)), local: Folder }
+        Self { s3: Arc::new(S3::new(session.clone())), session, assumed: RwLock::default(), local: Folder }
+    }
+
+    pub(crate) fn use_roles<'a>(&self, roles: impl IntoIterator<Item = (&'a Location, &'a Role)>) {
+        let mut assumed = self.assumed.write().unwrap_or_else(PoisonError::into_inner);
+        let former = std::mem::take(&mut *assumed);
+        for (folder, role) in roles {
+            // A role that is known keeps its credentials and its connections.
+            let s3 = match former.iter().chain(assumed.iter()).find(|known| known.role == *role) {
+                Some(known) => known.s3.clone(),
+                None => Arc::new(S3::new(Arc::new(self.session.assuming(role.clone())))),
+            };
+            assumed.push(Assumed { folder: folder.clone(), role: role.clone(), s3 });
+        }
+    }
+
+    /// Of folders that lie in one another, the innermost decides.
+    fn s3_for(&self, location: &Location) -> Arc<S3> {
+        let assumed = self.assumed.read().unwrap_or_else(PoisonError::into_inner);
+        let around = assumed.iter().filter_map(|each| Some((each.folder.key_of(location)?.len(), &each.s3)));
+        around.min_by_key(|(depth, _)| *depth).map_or(&self.s3, |(_, s3)| s3).clone()
     }
 
     fn in_s3(&self, location: &Location) -> Option<Address> {
         match location {
-            Location::S3 { bucket, key } => Some(Address::new(self.s3.clone(), bucket, key)),
+            Location::S3 { bucket, key } => Some(Address::new(self.s3_for(location), bucket, key)),
             Location::Local(_) => None,
         }
     }

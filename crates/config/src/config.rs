@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use lakegate_model::services::Role;
 use lakegate_model::{Diagnostic, Diagnostics, Location, ReadOptions, SourceText};
 
+use crate::connection::{self, Connection};
+use crate::target::{self, Target};
 use crate::rules::{ReadRules, RuleFiles};
 use crate::toml::{self, Entry, Findings, Section};
 use crate::{Crawler, Dataset, crawler, dataset, keys, overlap, path, read};
@@ -31,6 +34,8 @@ pub(crate) struct Context<'a> {
     pub(crate) folder: &'a Location,
     pub(crate) lake: &'a Location,
     pub(crate) dataset_names: Vec<&'a str>,
+    pub(crate) connections: Vec<Connection<'a>>,
+    pub(crate) targets: Vec<Target>,
     pub(crate) rule_files: RuleFiles<'a>,
 }
 
@@ -48,11 +53,15 @@ impl Config {
         let lake_entry = top.require("lake", "lake");
         let lake = lake_entry.and_then(|entry| path::read(entry, &folder));
         let entries = top.get("datasets").map(Entry::entries).unwrap_or_default();
+        let connections = top.get("connections").map(Entry::entries).unwrap_or_default();
+        let targets = top.get("tables").map(Entry::entries).unwrap_or_default();
         let mut context = Context {
             folder: &folder,
             // Without a lake the datasets are still read, for their own mistakes.
             lake: lake.as_ref().unwrap_or(&folder),
             dataset_names: entries.iter().map(|entry| entry.key).collect(),
+            connections: connections.iter().map(connection::read).collect(),
+            targets: targets.iter().filter_map(target::read).collect(),
             rule_files: RuleFiles::new(&findings, read_rules),
         };
         let written: Vec<_> = entries.iter().filter_map(|entry| dataset::read(entry, &mut context)).collect();
@@ -89,6 +98,11 @@ impl Config {
             read::check_each(&table, check);
         }
         findings.finish().unwrap_or_else(|errors| errors.0)
+    }
+
+    /// The sources that are read under a role.
+    pub fn source_roles(&self) -> impl Iterator<Item = (&Location, &Role)> {
+        self.datasets.iter().filter_map(|dataset| Some((&dataset.source, dataset.source_role.as_ref()?)))
     }
 
     /// The dataset of exactly this name.

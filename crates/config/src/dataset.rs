@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use lakegate_dqdl::Ruleset;
-use lakegate_model::services::TableName;
+use lakegate_model::services::{Role, TableName};
 use lakegate_model::{DeclaredColumn, Location, OnNewColumn, ReadOptions, RowPolicy, is_hidden};
 
 use crate::config::Context;
 use crate::toml::{Entry, Fault, Section, Span};
 use crate::{
-    Budget, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, columns, expectation, keys,
+    Budget, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, columns, connection, expectation, keys,
     partition, path, read, reference, table_name,
 };
 
@@ -22,6 +22,8 @@ pub struct Dataset {
     pub name: String,
     /// Where objects land.
     pub source: Location,
+    /// The role of its `connection`, under which the source is read.
+    pub source_role: Option<Role>,
     /// Where good records go.
     pub curated: Location,
     /// Where bad records go.
@@ -99,6 +101,7 @@ impl Dataset {
         Self {
             name: name.to_owned(),
             source: lake.join("landing").join(name),
+            source_role: None,
             curated: lake.join("curated").join(name),
             quarantine: lake.join("quarantine").join(name),
             filter: Filter::default(),
@@ -144,10 +147,20 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
     let defaults = Dataset::new(entry.key, context.lake);
     let location = |key| section.read(key, |entry| path::read(entry, context.folder));
     let rules_location = location("rules");
-    let partition_by = section.get("partition_by").map(partition::read_keys).unwrap_or_default();
+    let table = section.read("table", |entry| entry.parsed(table_name::parse));
+    let target = context.targets.iter().find(|target| Some(&target.name) == table.as_ref());
+    let partition_by = section.get("partition_by").map(partition::read_keys);
+    let partition_by = partition_by.or_else(|| Some(target?.partition_by.clone())).unwrap_or_default();
+    let mut columns = section.get("columns").map(columns::read).unwrap_or_default();
+    for inherited in target.iter().flat_map(|target| &target.columns) {
+        if !columns.iter().any(|own| own.path.eq_ignore_ascii_case(&inherited.path)) {
+            columns.push(inherited.clone());
+        }
+    }
     let rules = section.get("rules").zip(rules_location.as_ref());
     let dataset = Dataset {
         source: location("source").unwrap_or(defaults.source),
+        source_role: section.read("connection", |entry| connection::role_of(entry, &context.connections)),
         curated: location("curated").unwrap_or(defaults.curated),
         quarantine: location("quarantine").unwrap_or(defaults.quarantine),
         name: defaults.name,
@@ -162,11 +175,11 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         alert_above: section.read("alert_above", Budget::read),
         hold_above: section.read("hold_above", Budget::read),
         owner: section.read("owner", Entry::text).map(str::to_owned),
-        table: section.read("table", |entry| entry.parsed(table_name::parse)),
+        table,
         source_layout: section.read("source_layout", |entry| partition::read_layout(entry, &partition_by)),
         partition_by,
         read: read::options(&section),
-        columns: section.get("columns").map(columns::read).unwrap_or_default(),
+        columns,
         references: section
             .get("references")
             .map(|entry| reference::read_all(entry, context))

@@ -12,7 +12,7 @@ pub(crate) struct Scope {
     keys: &'static [&'static str],
 }
 
-pub(crate) static TOP: Scope = Scope { header: "", keys: &["lake", "datasets", "crawlers"] };
+pub(crate) static TOP: Scope = Scope { header: "", keys: &["lake", "datasets", "crawlers", "connections", "tables"] };
 
 #[rustfmt::skip]
 pub(crate) static DATASET: Scope = Scope {
@@ -20,7 +20,7 @@ pub(crate) static DATASET: Scope = Scope {
     keys: &[
         "source", "curated", "quarantine", "include", "exclude", "rules", "on_row_failure",
         "on_ruleset_failure", "on_overwrite", "on_new_column", "alert_above", "hold_above", "owner", "table",
-        "partition_by", "source_layout", "nulls", "read", "columns", "references", "expect",
+        "partition_by", "source_layout", "nulls", "read", "columns", "references", "expect", "connection",
     ],
 };
 
@@ -41,7 +41,13 @@ pub(crate) static CRAWLER: Scope = Scope {
     keys: &["layout", "keep", "since", "timezone", "path", "always_exclude"],
 };
 
-static SCOPES: [&Scope; 5] = [&TOP, &DATASET, &READ, &EXPECTATION, &CRAWLER];
+pub(crate) static CONNECTION: Scope =
+    Scope { header: "[connections.NAME]", keys: &["aws_role", "external_id"] };
+
+pub(crate) static TARGET: Scope =
+    Scope { header: "[tables.\"DATABASE.TABLE\"]", keys: &["partition_by", "columns"] };
+
+static SCOPES: [&Scope; 7] = [&TOP, &DATASET, &READ, &EXPECTATION, &CRAWLER, &CONNECTION, &TARGET];
 
 /// What is refused rather than ignored: the table, the key, how its value begins (if only some values are
 /// refused), and what to do instead.

@@ -7,6 +7,7 @@
 mod budget;
 mod columns;
 mod config;
+mod connection;
 mod crawler;
 mod dataset;
 mod expectation;
@@ -19,6 +20,7 @@ mod read;
 mod reference;
 mod rules;
 mod table_name;
+mod target;
 mod toml;
 
 pub use budget::Budget;

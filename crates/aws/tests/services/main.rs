@@ -9,6 +9,7 @@ mod emulator;
 mod environment;
 mod messages;
 mod reads;
+mod roles;
 mod server;
 mod writes;
 

@@ -106,3 +106,12 @@ pub trait Topic: Send + Sync {
     /// Publishes a message at least once.
     fn publish(&self, message: &Message) -> Result<(), ServiceError>;
 }
+
+/// An IAM role to assume.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Role {
+    /// Its ARN.
+    pub arn: String,
+    /// What its trust policy expects as `sts:ExternalId`.
+    pub external_id: Option<String>,
+}
