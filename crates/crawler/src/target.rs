@@ -22,7 +22,7 @@ pub(crate) fn select(crawler: &GlueCrawler, path: Option<&Location>) -> Result<(
     Err(Error::Target { crawler: crawler.name.clone(), problem })
 }
 
-fn folder(path: &str) -> Location {
+pub(crate) fn folder(path: &str) -> Location {
     let path = without_scheme(path);
     let (bucket, key) = path.split_once('/').unwrap_or((path, ""));
     Location::S3 { bucket: bucket.to_owned(), key: key.to_owned() }.join("")

@@ -128,3 +128,26 @@ fn watch_gates_what_lands_and_survives_a_broken_config() {
     std::fs::rename(sandbox.path("other.toml"), sandbox.path("lakegate.toml")).unwrap();
     wait_until(|| sandbox.ids().last() == Some(&1000));
 }
+
+#[test]
+fn replays_that_race_under_different_configs_release_each_record_once() {
+    let sandbox = landed(6);
+    sandbox.write("open.toml", "lake = 'lake'\n[datasets.d]\npartition_by = ['part']");
+    assert_eq!(sandbox.lakegate(&["run"]).status, 0);
+    let quarantined = sandbox.files("lake/quarantine");
+    assert_eq!(
+        sandbox.lakegate(&["replay", "d", "--config", "open.toml", "--dry-run", "--json"]).documents().len(),
+        6
+    );
+    assert_eq!(sandbox.files("lake/quarantine"), quarantined);
+
+    let configs = ["other.toml", "open.toml", "lakegate.toml", "open.toml"];
+    for mut replay in configs.map(|config| Running::start(&sandbox, &["replay", "d", "--config", config])) {
+        assert!(replay.0.wait().unwrap().success());
+    }
+    assert_eq!(sandbox.ids(), (0..6 * ROWS).collect::<Vec<_>>());
+    for left in sandbox.lakegate(&["replay", "d", "--config", "open.toml", "--json"]).documents() {
+        assert_eq!(left["rows"]["read"], left["rows"]["malformed"]);
+    }
+    assert_eq!(sandbox.lakegate(&["replay", "d", "--run", "nonsense"]).status, 2);
+}

@@ -16,8 +16,7 @@ pub use self::history::{Change, History, Runs, Trend};
 pub use self::small_files::{SmallFiles, SmallFolder};
 pub use self::split::{Share, Split};
 pub use self::target::{TargetAdvice, WindowEffect};
-use crate::tables::without_scheme;
-use crate::target::select;
+use crate::target::{folder, select};
 use crate::{Error, Report, Result};
 
 /// Splits aim at crawls of a quarter of Glue's limit, which leaves room to grow.
@@ -100,12 +99,6 @@ impl Adviser<'_> {
             history,
         }
     }
-}
-
-fn folder(include_path: &str) -> Location {
-    let path = without_scheme(include_path);
-    let (bucket, key) = path.split_once('/').unwrap_or((path, ""));
-    Location::S3 { bucket: bucket.to_owned(), key: key.to_owned() }
 }
 
 /// An object below an include path.

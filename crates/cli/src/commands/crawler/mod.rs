@@ -11,6 +11,10 @@ use crate::context::Context;
 
 /// Keep Glue crawlers fast by excluding old date folders
 #[derive(Subcommand)]
+#[command(after_help = "Examples:
+  lakegate crawler advise iot       what it lists and costs
+  lakegate crawler plan --offline   the patterns of each crawler in the config
+  lakegate crawler apply iot")]
 pub(crate) enum Crawler {
     Plan(window::Plan),
     Apply(window::Apply),
