@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
 use lakegate_config::{Config, Dataset, Reference};
 use lakegate_engine::Past;
-use lakegate_model::{Location, ReadOptions, Schema, is_hidden};
+use lakegate_model::{Column, ColumnType, Format, Limits, OnNewColumn, Location, ReadOptions, Schema, is_hidden};
 use lakegate_records::{Known, ReadError, Records};
 use lakegate_store::{Error, Object, Store};
 
@@ -36,6 +37,43 @@ pub fn open_curated(environment: &Environment, config: &Config, dataset: &Datase
     let known = Known { stored, root: Some(dataset.curated.clone()), ..Known::default() };
     let options = ReadOptions { limits: dataset.read.limits, ..ReadOptions::default() };
     Ok(Records::open(objects, &options, &known)?)
+}
+
+/// The lines of the dataset's quarantine, with `record` typed by its stored schema.
+pub fn open_quarantine(environment: &Environment, config: &Config, dataset: &Dataset) -> crate::Result<Records> {
+    use ColumnType::{Array, BigInt, Boolean, String, Struct, Unknown};
+    let stored =
+        read_document::<Shape>(&*environment.store, &Layout::new(&config.lake, &dataset.name).table())?;
+    let fields = stored.map(|(shape, _)| shape.columns.columns).filter(|fields| !fields.is_empty());
+    let columns = [
+        ("version", BigInt),
+        ("run_id", String),
+        ("source", String),
+        ("line", BigInt),
+        ("failed", Array(String.into())),
+        ("record", fields.map_or(Unknown, Struct)),
+        ("raw", String),
+        ("raw_base64", String),
+        ("cut", Boolean),
+    ];
+    let schema = Schema { columns: columns.map(|(name, kind)| Column::new(name, kind)).into() };
+    let known = Known { stored: Some(schema), on_new_column: OnNewColumn::Ignore, ..Known::default() };
+    // A line holds its record twice, escaped and one level down, and none may be passed over for its size.
+    let Limits { record_bytes, depth, columns, partitions } = dataset.read.limits;
+    let record_bytes = record_bytes.saturating_mul(16).clamp(256 << 20, 1 << 30);
+    let limits = Limits { record_bytes, depth: depth + 2, columns: columns + 16, partitions };
+    let options = ReadOptions { format: Some(Format::Json), limits, ..ReadOptions::default() };
+    let objects = watched(environment, objects_at(&environment.store, &dataset.quarantine)?);
+    Ok(Records::open(objects, &options, &known)?)
+}
+
+/// The columns that the dataset's loads have stored. It is an error if its `partition_by` contradicts them.
+pub fn stored_schema(environment: &Environment, config: &Config, dataset: &Dataset) -> crate::Result<Option<Schema>> {
+    let layout = Layout::new(&config.lake, &dataset.name);
+    if environment.store.head(&layout.table())?.is_none() {
+        return Ok(None);
+    }
+    Ok(Some(Table::load(environment, &layout, dataset)?.shape().columns.clone()))
 }
 
 pub(crate) fn watched(environment: &Environment, objects: Vec<Arc<dyn Object>>) -> Vec<Arc<dyn Object>> {
@@ -81,6 +119,15 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) dataset: &'a Dataset,
     /// What a relative path in a rule starts from.
     pub(crate) base: Location,
+    /// Where the data stands in the history of its metrics.
+    pub(crate) data_time: DateTime<Utc>,
+    /// The run that is being replayed, which is no part of its own history.
+    pub(crate) replayed: Option<&'a str>,
+}
+
+/// The day in `key`. The time of day is that of the landing, so that a daily rhythm still shows.
+pub(crate) fn event_time(dataset: &Dataset, key: &str, landed_at: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    Some(dataset.source_layout.as_ref()?.date_of(key)?.and_time(landed_at.time()).and_utc())
 }
 
 impl Surroundings<'_> {
@@ -110,7 +157,8 @@ impl Surroundings<'_> {
     pub(crate) fn history(&self, limit: usize) -> Result<Vec<Past>, ReadError> {
         let Some(config) = self.config else { return Ok(Vec::new()) };
         let layout = Layout::new(&config.lake, &self.dataset.name);
-        crate::history::latest(&*self.environment.store, &layout, limit).map_err(ReadError::Store)
+        let results = crate::history::latest(&*self.environment.store, &layout, limit);
+        Ok(results.map_err(ReadError::Store)?.iter().map(Past::of).collect())
     }
 
     pub(crate) fn files(&self, path: &str) -> Result<Vec<Arc<dyn Object>>, ReadError> {

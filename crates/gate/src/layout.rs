@@ -7,6 +7,7 @@
 //!   ledger/KEY/000001.CONTENT.STAMP.loaded   the mark of a commit that is published
 //!   staging/KEY-000001/ATTEMPT/0             outputs that wait for their commit
 //!   results/A/G/E-RUN.json                   the results, newest first
+//!   history/                                 the latest results in one object, and all of them as Parquet
 //! ```
 
 use chrono::{DateTime, Utc};
@@ -52,6 +53,14 @@ impl Layout {
 
     pub(crate) fn results(&self) -> Location {
         self.root.join("results")
+    }
+
+    pub(crate) fn history(&self) -> Location {
+        self.root.join("history")
+    }
+
+    pub(crate) fn recent(&self) -> Location {
+        self.history().join("recent.jsonl")
     }
 
     /// S3 lists in one order only, so the names count down. The real time breaks ties under a fixed clock.

@@ -69,7 +69,9 @@ impl Gate<'_> {
             Err(lakegate_store::Error::Conflict(_)) => false,
             Err(error) => return Err(error.into()),
         };
-        if !is_new {
+        if is_new {
+            crate::history::refresh_at_times(store, layout, dataset, &commit.result.run_id);
+        } else {
             self.remove_superseded(layout, &commit)?;
         }
         Ok(Gated { result: commit.result, samples: Vec::new(), is_new })

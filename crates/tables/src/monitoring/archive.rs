@@ -1,0 +1,162 @@
+//! The results of one dataset that have been rolled up.
+//!
+//! ```text
+//! history/archive.json                    which segments there are, and the violations in them
+//! history/segments/000007-NONCE.TABLE.parquet
+//! ```
+//!
+//! Segments never change, and count only once the index names them. So one conditional put of the index adds
+//! results to all three tables and to the counts, or to none.
+
+use std::collections::{BTreeMap, HashSet};
+
+use arrow::array::{AsArray, RecordBatch};
+use chrono::{DateTime, TimeDelta, Utc};
+use lakegate_gate::{Listed, Result};
+use lakegate_model::{ColumnType, Location, RunResult, Schema, stored};
+use lakegate_store::{Error, PutMode, Store};
+use serde::{Deserialize, Serialize};
+
+use super::results::{ID, ResultTable};
+use super::violations::Violations;
+use super::{columnar, read_document};
+
+/// Bounds the memory of a merge, and the cost of asking whether a result is in a segment.
+pub(super) const SEGMENT_RESULTS: usize = 8192;
+
+/// How long a query may go on reading a segment that has been merged into another.
+const GRACE: TimeDelta = TimeDelta::minutes(30);
+
+pub(super) struct Archive<'a> {
+    store: &'a dyn Store,
+    folder: Location,
+    index: Index,
+    /// Holds while the stored index is the one that was read.
+    unchanged: PutMode,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Index {
+    version: u32,
+    /// Grows with each write.
+    sequence: u64,
+    /// In the order in which they were written.
+    segments: Vec<Segment>,
+    /// The segments that were merged lately, and when.
+    retired: BTreeMap<String, DateTime<Utc>>,
+    violations: Violations,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Segment {
+    name: String,
+    results: usize,
+    first_id: String,
+    last_id: String,
+}
+
+impl<'a> Archive<'a> {
+    pub(super) fn load(store: &'a dyn Store, folder: Location) -> Result<Self> {
+        let (index, unchanged) = read_document(store, &folder.join("archive.json"))?;
+        Ok(Self { store, folder, index: index.unwrap_or_default(), unchanged })
+    }
+
+    pub(super) fn into_violations(self) -> Violations {
+        self.index.violations
+    }
+
+    pub(super) fn files(&self, table: ResultTable) -> impl Iterator<Item = Location> {
+        self.index.segments.iter().map(move |segment| self.file(&segment.name, table))
+    }
+
+    /// Whether `id` belongs to a run that started after all those here.
+    pub(super) fn ends_before(&self, id: &str) -> bool {
+        self.index.segments.iter().all(|segment| id < segment.first_id.as_str())
+    }
+
+    /// The ids of those results that are not here. `listed` is in the order of its ids.
+    pub(super) fn lacks<'l>(&self, listed: &'l [Listed]) -> Result<Vec<&'l str>> {
+        let mut lacking: Vec<_> = listed.iter().map(|listed| listed.id.as_str()).collect();
+        let only_ids = columnar::schema(&[(ID, ColumnType::String)]);
+        for segment in &self.index.segments {
+            let first_within = lacking.partition_point(|id| *id < segment.first_id.as_str());
+            if lacking.get(first_within).is_some_and(|id| *id <= segment.last_id.as_str()) {
+                let batches = self.read(segment, ResultTable::Runs, &only_ids)?;
+                let ids = batches.iter().flat_map(|batch| batch.column(0).as_string::<i32>());
+                let present: HashSet<_> = ids.flatten().collect();
+                lacking.retain(|id| !present.contains(id));
+            }
+        }
+        Ok(lacking)
+    }
+
+    /// Adds results that it lacks, in the order of their ids, or fails with a conflict.
+    pub(super) fn add(mut self, ids: &[&str], results: &[RunResult]) -> Result<()> {
+        let (Some(first), Some(last)) = (ids.first(), ids.last()) else { return Ok(()) };
+        self.index.sequence += 1;
+        let mut new = Segment {
+            name: format!("{:06}-{:016x}", self.index.sequence, fastrand::u64(..)),
+            results: ids.len(),
+            first_id: (*first).to_owned(),
+            last_id: (*last).to_owned(),
+        };
+
+        // Only segments of about its own size join the new one, so a result is rewritten a few times in all.
+        let mut merged = Vec::new();
+        while let Some(small) = self
+            .index
+            .segments
+            .pop_if(|last| last.results <= 2 * new.results && last.results + new.results <= SEGMENT_RESULTS)
+        {
+            new.results += small.results;
+            new.first_id = new.first_id.min(small.first_id.clone());
+            new.last_id = new.last_id.max(small.last_id.clone());
+            merged.push(small);
+        }
+
+        for table in ResultTable::ALL {
+            let schema = table.schema();
+            let mut batches = vec![columnar::batch(&schema, &table.rows(ids, results))?];
+            for segment in &merged {
+                batches.extend(self.read(segment, table, &schema)?);
+            }
+            let content = columnar::encode(&schema, &batches)?;
+            self.store.put(&self.file(&new.name, table), content, PutMode::Overwrite)?;
+        }
+
+        let (index, now) = (&mut self.index, Utc::now());
+        index.version = stored::VERSION;
+        index.segments.push(new);
+        index.retired.retain(|_, since| now - *since < GRACE);
+        index.retired.extend(merged.into_iter().map(|segment| (segment.name, now)));
+        index.violations.add(results);
+        Ok(self.store.put(&self.folder.join("archive.json"), stored::encode(index).into(), self.unchanged)?)
+    }
+
+    /// Deletes the files of merged segments, and of writers that crashed or lost.
+    pub(super) fn sweep(&self) -> Result<()> {
+        let Index { sequence, segments, retired, .. } = &self.index;
+        for entry in self.store.list(&self.folder.join("segments"))? {
+            let file = entry.location.name();
+            let name = file.split_once('.').map_or(file.as_str(), |(name, _)| name);
+            let meant_for = name.split_once('-').and_then(|(number, _)| number.parse::<u64>().ok());
+            // The writer of a later number may still win.
+            let is_decided = meant_for.is_some_and(|number| number <= *sequence);
+            let is_read = retired.get(name).is_some_and(|since| Utc::now() - *since < GRACE);
+            if is_decided && !is_read && segments.iter().all(|segment| segment.name != name) {
+                self.store.delete(&entry.location)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn file(&self, segment: &str, table: ResultTable) -> Location {
+        self.folder.join(&format!("segments/{segment}.{}.parquet", table.name()))
+    }
+
+    fn read(&self, segment: &Segment, table: ResultTable, columns: &Schema) -> Result<Vec<RecordBatch>> {
+        let location = self.file(&segment.name, table);
+        let (content, _) = self.store.get(&location)?.ok_or_else(|| Error::NotFound(location.clone()))?;
+        columnar::decode(columns, content, &location)
+    }
+}

@@ -1,0 +1,73 @@
+//! `expectations_report`: a snapshot of `expectations` for each hour.
+//!
+//! A month is one file, which is replaced conditionally. So an outside reader never sees a snapshot twice or in
+//! part, and years of them are a few files.
+
+use arrow::array::{AsArray, RecordBatch};
+use arrow::datatypes::TimestampMicrosecondType;
+use chrono::{DateTime, Utc};
+use lakegate_gate::{Gate, Result};
+use lakegate_model::{Column, ColumnType, Location, Schema, is_hidden};
+use lakegate_records::Records;
+use lakegate_store::{Error, PutMode};
+use serde_json::json;
+
+use super::upkeep::hour_of;
+use super::{columnar, expectations, now};
+
+/// Athena takes no `$` in a column's name, so the files do without it.
+const STORED_TIME: &str = "commit_time";
+const QUERIED_TIME: &str = "$commit_time";
+
+fn schema(time: &str) -> Schema {
+    let mut schema = expectations::schema();
+    schema.columns.push(Column::new("partition_date", ColumnType::Date));
+    schema.columns.push(Column::new(time, ColumnType::Timestamp));
+    schema
+}
+
+fn folder(gate: Gate) -> Location {
+    super::folder(gate).join("expectations_report")
+}
+
+/// Takes this hour's snapshot. False if it has been taken, or there are no expectations.
+pub fn take_snapshot(gate: Gate) -> Result<bool> {
+    let (store, now, schema) = (&gate.environment.store, now(gate), schema(STORED_TIME));
+    let location = folder(gate).join(&now.format("%Y-%m.parquet").to_string());
+    loop {
+        let (mut month, unchanged) = match store.get(&location)? {
+            Some((file, version)) => (columnar::decode(&schema, file, &location)?, PutMode::Replace(version)),
+            None => (Vec::new(), PutMode::Create),
+        };
+        if month.iter().flat_map(times).any(|taken| hour_of(taken) == hour_of(now)) {
+            return Ok(false);
+        }
+        let mut rows = expectations::rows(gate, now.date_naive())?;
+        if rows.is_empty() {
+            return Ok(false);
+        }
+        for row in &mut rows {
+            row["partition_date"] = json!(now.date_naive());
+            row[STORED_TIME] = json!(now);
+        }
+        month.push(columnar::batch(&schema, &rows)?);
+        match store.put(&location, columnar::encode(&schema, &month)?, unchanged) {
+            Err(Error::Conflict(_)) => {}
+            written => return Ok(written.map(|()| true)?),
+        }
+    }
+}
+
+fn times(snapshots: &RecordBatch) -> impl Iterator<Item = DateTime<Utc>> {
+    let micros = snapshots[STORED_TIME].as_primitive::<TimestampMicrosecondType>();
+    micros.iter().flatten().filter_map(DateTime::from_timestamp_micros)
+}
+
+pub(super) fn table(gate: Gate) -> Result<Records> {
+    let store = &gate.environment.store;
+    let mut months = store.list(&folder(gate))?;
+    months.retain(|month| !is_hidden(&month.location.name()));
+    let files = months.iter().map(|month| store.open(&month.location)).collect::<Result<_, _>>()?;
+    // Records match a file's columns to these by their catalog names, which have no `$` either.
+    columnar::records(schema(QUERIED_TIME), files)
+}

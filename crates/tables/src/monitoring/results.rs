@@ -1,0 +1,148 @@
+//! Results as the rows of `runs`, `rule_results` and `metrics`.
+
+use std::collections::HashSet;
+
+use lakegate_model::ColumnType::{BigInt, Boolean, Double, String as Text, Timestamp};
+use lakegate_model::{RuleResult, RunResult, Schema};
+use serde_json::{Value, json};
+
+use super::columnar::schema;
+
+/// The column of `runs` by which a result is known.
+pub(super) const ID: &str = "result_id";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum ResultTable {
+    Runs,
+    RuleResults,
+    Metrics,
+}
+
+impl ResultTable {
+    pub(super) const ALL: [Self; 3] = [Self::Runs, Self::RuleResults, Self::Metrics];
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|table| table.name() == name)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Runs => "runs",
+            Self::RuleResults => "rule_results",
+            Self::Metrics => "metrics",
+        }
+    }
+
+    pub(super) fn schema(self) -> Schema {
+        let of_run = [("dataset", Text), ("run_id", Text), ("started_at", Timestamp)];
+        let own: &[_] = match self {
+            Self::Runs => &[
+                ("generation", BigInt),
+                ("first_look", Boolean),
+                ("source", Text),
+                ("landed_at", Timestamp),
+                ("state", Text),
+                ("loaded", Boolean),
+                ("score", Double),
+                ("rows_read", BigInt),
+                ("rows_curated", BigInt),
+                ("rows_quarantined", BigInt),
+                ("rows_dropped", BigInt),
+                ("rows_held", BigInt),
+                ("rows_malformed", BigInt),
+                ("hold_cause", Text),
+                ("hold_reason", Text),
+                ("owner", Text),
+                ("duration_ms", BigInt),
+                (ID, Text),
+            ],
+            Self::RuleResults => &[
+                ("name", Text),
+                ("rule", Text),
+                ("dimension", Text),
+                ("action", Text),
+                ("outcome", Text),
+                ("failed_rows", BigInt),
+                ("message", Text),
+                ("labels", Text),
+            ],
+            Self::Metrics => &[("metric", Text), ("value", Double), ("rule_name", Text)],
+        };
+        schema(&[&of_run, own].concat())
+    }
+
+    /// Only first looks have rules and metrics here, so that no sum counts a record twice.
+    pub(super) fn rows(self, ids: &[&str], results: &[RunResult]) -> Vec<Value> {
+        let mut rows = Vec::new();
+        for (id, result) in ids.iter().zip(results) {
+            let own = match self {
+                Self::Runs => vec![run(id, result)],
+                _ if !result.is_first_look() => continue,
+                Self::RuleResults => result.rules.iter().map(rule_result).collect(),
+                Self::Metrics => metrics(result),
+            };
+            let started_at = json!(result.started_at);
+            rows.extend(own.into_iter().map(|mut row| {
+                row["dataset"] = json!(result.dataset);
+                row["run_id"] = json!(result.run_id);
+                row["started_at"] = started_at.clone();
+                row
+            }));
+        }
+        rows
+    }
+}
+
+fn run(id: &str, result: &RunResult) -> Value {
+    json!({
+        "generation": result.generation,
+        "first_look": result.is_first_look(),
+        "source": result.source,
+        "landed_at": result.landed_at,
+        "state": result.state,
+        "loaded": result.loaded,
+        "score": result.score,
+        "rows_read": result.rows.read,
+        "rows_curated": result.rows.curated,
+        "rows_quarantined": result.rows.quarantined,
+        "rows_dropped": result.rows.dropped,
+        "rows_held": result.rows.held,
+        "rows_malformed": result.rows.malformed,
+        "hold_cause": result.hold.as_ref().map(|hold| hold.cause),
+        "hold_reason": result.hold.as_ref().map(|hold| &hold.reason),
+        "owner": result.owner,
+        "duration_ms": result.duration_ms,
+        ID: id,
+    })
+}
+
+fn rule_result(rule: &RuleResult) -> Value {
+    json!({
+        "name": rule.name,
+        "rule": rule.rule,
+        "dimension": rule.dimension,
+        "action": rule.action,
+        "outcome": rule.outcome,
+        "failed_rows": rule.failed_rows,
+        "message": rule.message,
+        "labels": (!rule.labels.is_empty()).then(|| json!(rule.labels).to_string()),
+    })
+}
+
+/// Several rules may measure the same thing. It gets one row, under the first of them.
+fn metrics(result: &RunResult) -> Vec<Value> {
+    let of_rules = result.rules.iter().map(|rule| (Some(&rule.name), &rule.metrics));
+    let (mut rows, mut seen) = (Vec::new(), HashSet::new());
+    for (rule_name, measured) in of_rules.chain([(None, &result.analyzers)]) {
+        for (metric, value) in measured {
+            // What was measured under a `where` is stored under the plain name too, but is not that series.
+            let is_alias = measured.iter().any(|(other, same)| {
+                same == value && other.strip_prefix(metric).is_some_and(|rest| rest.starts_with('@'))
+            });
+            if !is_alias && seen.insert(metric) {
+                rows.push(json!({"metric": metric, "value": value, "rule_name": rule_name}));
+            }
+        }
+    }
+    rows
+}

@@ -1,0 +1,60 @@
+//! Moving results from JSON into the archive. Any number of workers may do it at once, and stop at any point.
+
+use std::time::Instant;
+
+use chrono::{TimeDelta, Utc};
+use lakegate_config::Dataset;
+use lakegate_gate::{Error, Gate, Listed, Result};
+
+use super::archive::{Archive, SEGMENT_RESULTS};
+use super::now;
+
+/// So many results are worth rolling up before their hour comes.
+pub(super) const MANY: usize = 256;
+
+/// How long a result stays where people and scripts look for it.
+const KEPT: TimeDelta = TimeDelta::hours(1);
+
+/// Rolls up the results of `dataset` that wait, and says how many. What is left at the environment's deadline
+/// waits for the next call.
+pub fn roll_up(gate: Gate, dataset: &Dataset) -> Result<usize> {
+    let history = gate.history(dataset);
+    let load = || Archive::load(&*gate.environment.store, history.folder());
+    let listed = history.list(usize::MAX)?;
+    if listed.is_empty() {
+        return Ok(0);
+    }
+
+    // A result that is old only by the clock of its run, as in a backfill, stays unless it is one of many.
+    let (by_store, by_run) = (Utc::now() - KEPT, now(gate) - KEPT);
+    let is_old = |result: &Listed| {
+        result.written < by_store
+            || (listed.get(MANY).is_some_and(|newest_of_rest| result.id >= newest_of_rest.id)
+                && history.started_before(result, by_run))
+    };
+
+    let mut rolled_up = 0;
+    // The oldest first, so that the archive's last segment is the one that the next results join.
+    for part in listed.rchunks(SEGMENT_RESULTS) {
+        if gate.environment.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            break;
+        }
+        // Each turn follows another worker's progress, so the loop ends.
+        rolled_up += loop {
+            let archive = load()?;
+            let ids = archive.lacks(part)?;
+            let Some(results) = history.read(&ids)? else {
+                // Another worker has got ahead of this listing.
+                return Ok(rolled_up + roll_up(gate, dataset)?);
+            };
+            match archive.add(&ids, &results) {
+                Err(Error::Store(lakegate_store::Error::Conflict(_))) => {}
+                added => break added.map(|()| ids.len())?,
+            }
+        };
+        let old: Vec<_> = part.iter().filter(|result| is_old(result)).map(|old| old.id.as_str()).collect();
+        history.discard(&old)?;
+    }
+    load()?.sweep()?;
+    Ok(rolled_up)
+}
