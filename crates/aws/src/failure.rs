@@ -104,6 +104,10 @@ impl Failure {
         let lower = causes.to_lowercase();
         if lower.contains("missing region") || lower.contains("region must be set") {
             Self::permanent("no region is set; set `AWS_REGION`, or `region` in the AWS profile")
+        } else if lower.contains("accessdenied") {
+            Self::permanent(format!(
+                "a role cannot be assumed ({causes}); allow `sts:AssumeRole` here and in the role's trust policy"
+            ))
         } else if lower.contains("credential") || lower.contains("identity") {
             Self::permanent(format!("no usable credentials were found ({causes}); {SIGN_IN}"))
         } else {

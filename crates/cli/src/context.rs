@@ -17,6 +17,7 @@ pub(crate) struct Context {
     pub(crate) config_location: Location,
     pub(crate) json: bool,
     pub(crate) progress: ProgressBar,
+    aws: Aws,
 }
 
 impl Context {
@@ -33,7 +34,7 @@ impl Context {
             ..Environment::new(aws.store())
         };
         let config_location = here.resolve(&globals.config).map_err(anyhow::Error::msg)?;
-        Ok(Self { environment, here, config_location, json: globals.json, progress })
+        Ok(Self { environment, here, config_location, json: globals.json, progress, aws })
     }
 
     pub(crate) fn store(&self) -> &dyn Store {
@@ -64,7 +65,7 @@ impl Context {
                 "there is no config at `{}`; write one with `lakegate init`, or name yours with `--config`",
                 self.short(&missing)
             ),
-            loaded => Ok(loaded?),
+            loaded => Ok(loaded.inspect(|config| self.aws.use_roles(config.source_roles()))?),
         }
     }
 }

@@ -9,12 +9,17 @@ use crate::{Error, Result};
 
 /// Reads and checks a config, with its rule files and its SQL.
 pub fn load_config(store: &dyn Store, location: &Location) -> Result<Config> {
+    check_config(store, location, read_text(store, location)?)
+}
+
+/// Checks `text` as if it lay at `location`.
+pub(crate) fn check_config(store: &dyn Store, location: &Location, text: String) -> Result<Config> {
     let read_rules = |rules: &Location| match store.get(rules) {
         Ok(Some((content, _))) => Ok(content.to_vec()),
         Ok(None) => Err("it does not exist".to_owned()),
         Err(error) => Err(error.to_string()),
     };
-    let mut config = Config::parse(location, read_text(store, location)?, &read_rules)?;
+    let mut config = Config::parse(location, text, &read_rules)?;
 
     let mut findings = config.check_read_options(&lakegate_records::check_options);
     for dataset in &config.datasets {

@@ -8,15 +8,27 @@ use std::sync::Arc;
 
 use lakegate_config::Config;
 use lakegate_model::Location;
+use lakegate_model::text::listed;
 use lakegate_store::{Object, PutMode, Store};
 use toml_edit::{DocumentMut, Item, Value};
 
+use crate::config::check_config;
+use crate::config_journal::Journal;
 use crate::data::open_data;
 use crate::objects::hex_128;
-use crate::{Error, Result, load_config};
+use crate::{Error, Result};
+
+/// What to do when an upload would undo an edit that was made to the target in place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OnEdits {
+    /// Leave the target as it is.
+    Refuse,
+    /// Upload all the same.
+    Undo,
+}
 
 /// Uploads `config` to `target`, and gives the places of the files that went with it.
-pub fn upload_config(store: &Arc<dyn Store>, config: &Config, target: &Location) -> Result<Vec<Location>> {
+pub fn upload_config(store: &Arc<dyn Store>, config: &Config, target: &Location, on_edits: OnEdits) -> Result<Vec<Location>> {
     if *target == config.location {
         return Err(Error::Refused(format!(
             "`{target}` is the config itself; name the place that the functions read"
@@ -36,15 +48,33 @@ pub fn upload_config(store: &Arc<dyn Store>, config: &Config, target: &Location)
         rewrite(dataset.get_mut("references"), &mut |text| upload.reference(text))?;
     }
 
-    // The draft lies beside the target, so that it is checked with the paths that the functions will follow.
     let text = document.to_string();
-    let draft = target.parent().join(&format!("_draft-{}.toml", hex_128(blake3::hash(text.as_bytes()))));
-    store.put(&draft, text.clone().into(), PutMode::Overwrite)?;
-    let checked = load_config(&**store, &draft);
-    store.delete(&draft)?;
-    checked?;
-    store.put(target, text.into(), PutMode::Overwrite)?;
+    check_config(&**store, target, text.clone())?;
+    replace(&**store, target, text, on_edits)?;
     Ok(upload.files)
+}
+
+fn replace(store: &dyn Store, target: &Location, text: String, on_edits: OnEdits) -> Result<()> {
+    // An edit is noted before it is made, so the journal that is read second knows of all that `live` holds.
+    let (live, version) = store.get(target)?.unzip();
+    let journal = Journal::read(store, target)?;
+    if let (Some(live), OnEdits::Refuse) = (live, on_edits) {
+        let undone = journal.undone_by(&String::from_utf8_lossy(&live), &text);
+        if !undone.is_empty() {
+            return Err(Error::Refused(format!(
+                "this would undo what `lakegate sql` changed in `{target}`: {}; make the same changes in your \
+                 config, or undo them with `--force`",
+                listed(undone)
+            )));
+        }
+    }
+    match store.put(target, text.into(), version.map_or(PutMode::Create, PutMode::Replace)) {
+        Ok(()) => journal.clear(store),
+        Err(lakegate_store::Error::Conflict(_)) => {
+            Err(Error::Refused(format!("`{target}` was changed by someone else just now; publish again")))
+        }
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// Replaces each string in `item`, and keeps the comments around it.

@@ -87,7 +87,8 @@ impl Guard {
     }
 
     fn config(&self) -> Result<Arc<Config>, Failure> {
-        self.config.current(&self.environment).map_err(|error| match error {
+        let current = self.config.current(&self.environment);
+        current.inspect(|config| self.aws.use_roles(config.source_roles())).map_err(|error| match error {
             Error::Store(lakegate_store::Error::Failed { .. }) => Failure::Retryable(error.to_string()),
             Error::Store(lakegate_store::Error::NotFound(_)) => {
                 Failure::BadConfig(format!("{error}; upload it with `lakegate publish`"))

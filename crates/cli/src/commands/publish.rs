@@ -1,6 +1,6 @@
 use anyhow::Result;
 use clap::Args;
-use lakegate_gate::upload_config;
+use lakegate_gate::{OnEdits, upload_config};
 use lakegate_model::Location;
 use lakegate_model::text::{counted, printable};
 use serde_json::json;
@@ -20,6 +20,9 @@ pub(crate) struct Publish {
     /// The functions' LAKEGATE_CONFIG, or the folder that holds it as lakegate.toml
     #[arg(value_name = "URI")]
     target: String,
+    /// Publish even if that undoes changes that `lakegate sql` made there
+    #[arg(long)]
+    force: bool,
 }
 
 impl Publish {
@@ -27,7 +30,8 @@ impl Publish {
         let config = context.config()?;
         let named = context.locate(&self.target)?;
         let target = if self.target.ends_with(".toml") { named } else { named.join("lakegate.toml") };
-        let files = upload_config(&context.environment.store, &config, &target)?;
+        let on_edits = if self.force { OnEdits::Undo } else { OnEdits::Refuse };
+        let files = upload_config(&context.environment.store, &config, &target, on_edits)?;
         if context.json {
             let files: Vec<_> = files.iter().map(Location::to_string).collect();
             present::json(&json!({"config": target.to_string(), "files": files}))?;
