@@ -42,7 +42,7 @@ Parameters:
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
-    Description: False leaves out the guard function, its queue, its state machines and its dashboard.
+    Description: False leaves out the guard function, its queue, its state machines, its dashboard and the audit function.
   SourceBucket:
     Type: String
     Default: ""
@@ -551,6 +551,102 @@ Resources:
                 - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
                 - !Ref AWS::NoValue
 
+  # ---------------------------------------------------------------- Hourly work
+
+  Audit:
+    Type: AWS::Serverless::Function
+    Condition: Gate
+    Properties:
+      Description: Rolls results up into Parquet, and takes the hourly snapshot of the expectations
+      CodeUri: target/lambda/audit/bootstrap.zip
+      Role: !GetAtt AuditRole.Arn
+      Timeout: 900
+      MemorySize: 1769
+      LoggingConfig: {LogGroup: !Ref AuditLogs}
+      Environment:
+        Variables:
+          LAKEGATE_CONFIG: !Sub
+            - s3://${Lake}/${LakePrefix}config/lakegate.toml
+            - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+      Events:
+        Hourly:
+          Type: Schedule
+          Properties:
+            Schedule: cron(0 * * * ? *)
+
+  AuditLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: Gate
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  AuditRole:
+    Type: AWS::IAM::Role
+    Condition: Gate
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      Policies:
+        - PolicyName: audit
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: List
+                Effect: Allow
+                Action: s3:ListBucket
+                Resource:
+                  - !If [NewBucket, !GetAtt Bucket.Arn, !Sub "arn:${AWS::Partition}:s3:::${LakeBucket}"]
+              - Sid: Config
+                Effect: Allow
+                Action: s3:GetObject
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}config/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: Rulesets
+                Effect: Allow
+                Action: glue:GetDataQualityRuleset
+                Resource: !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:dataQualityRuleset/*
+              - Sid: History
+                Effect: Allow
+                Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/results/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/history/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/monitoring/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: Logs
+                Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt AuditLogs.Arn
+              - !If
+                - HasKey
+                - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
+                - !Ref AWS::NoValue
+
+  AuditAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Gate
+    Properties:
+      AlarmDescription: The audit function has failed for two hours, so snapshots may be missing. Its log has the cause.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref Audit}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
   # ---------------------------------------------------------------- Crawler windows
 
   CrawlerWindow:
@@ -1025,7 +1121,7 @@ Resources:
         {"widgets": [
           {"type": "alarm", "width": 24, "height": 2, "properties": {"title": "Alarms", "alarms": [
             "${FailedRulesAlarm.Arn}", "${GateDeadLettersAlarm.Arn}", "${GateBacklogAlarm.Arn}",
-            "${AlertDeadLettersAlarm.Arn}", "${DigestsAlarm.Arn}"]}},
+            "${AlertDeadLettersAlarm.Arn}", "${DigestsAlarm.Arn}", "${AuditAlarm.Arn}"]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
             "title": "Records by fate", "region": "${AWS::Region}", "stat": "Sum", "stacked": true, "metrics": [
               ["lakegate", "RowsCurated"], ["lakegate", "RowsQuarantined"], ["lakegate", "RowsDropped"], ["lakegate", "RowsHeld"]]}},
@@ -1078,6 +1174,10 @@ Outputs:
     Condition: Windows
     Description: The function that keeps crawlers' windows
     Value: !Ref CrawlerWindow
+  AuditFunction:
+    Condition: Gate
+    Description: The function that does the hourly work
+    Value: !Ref Audit
   GuardFunction:
     Condition: Gate
     Description: The function that gates objects

@@ -50,6 +50,12 @@ def test_the_roles_suffice_from_the_upload_to_the_alert(own):
     assert len(own.keys("quarantine/clicks/")) == 1
 
 
+def test_the_role_of_the_audit_function_suffices(own):
+    own.guard(land(own, "in/clicks/audited.csv"))
+    assert "rolled_up" in own.invoke(own.outputs["AuditFunction"], {})
+    assert own.keys("_lakegate/datasets/clicks/history/archive.json")
+
+
 def test_the_guard_cannot_write_where_it_would_trigger_itself(own):
     assert "s3:PutObject" in own.guard(land(own, "in/looping/a.csv"))["errorMessage"]
     assert own.s3.list_objects_v2(Bucket="own-source", Prefix="in/curated")["KeyCount"] == 0

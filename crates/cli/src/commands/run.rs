@@ -1,12 +1,13 @@
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use lakegate_config::{Config, Dataset};
 use lakegate_gate::{Gate, Gated};
 use lakegate_model::text::counted;
 use lakegate_model::{Location, Rows};
 use lakegate_store::Entry;
+use lakegate_tables::monitoring;
 
 use crate::Status;
 use crate::context::{Context, dataset_named};
@@ -65,6 +66,10 @@ impl Run {
             }
         }
         round.errors.iter().for_each(present::error);
+        // The objects have had their verdicts, so this has no say in the exit status.
+        if let Err(error) = round.catch_up() {
+            present::note(&error.to_string());
+        }
         match round.runs {
             0 if self.objects.is_empty() && round.errors.is_empty() => present::note("nothing new to gate"),
             0 | 1 => {}
@@ -119,6 +124,10 @@ impl<'a> Round<'a> {
                 outcome => self.report(outcome, false),
             }
         }
+    }
+
+    pub(super) fn catch_up(&self) -> Result<()> {
+        monitoring::catch_up(self.gate).map_err(|error| anyhow!("the hourly upkeep is put off: {error}"))
     }
 
     fn gate_named(&mut self, dataset: &Dataset, object: &Location) {

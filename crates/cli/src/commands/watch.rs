@@ -46,5 +46,6 @@ fn look(
             is_whole
         });
     }
+    round.errors.extend(round.catch_up().err());
     Ok(round.errors)
 }

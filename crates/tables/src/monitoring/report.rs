@@ -3,13 +3,15 @@
 //! A month is one file, which is replaced conditionally. So an outside reader never sees a snapshot twice or in
 //! part, and years of them are a few files.
 
+use std::sync::Arc;
+
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::TimestampMicrosecondType;
 use chrono::{DateTime, Utc};
 use lakegate_gate::{Gate, Result};
 use lakegate_model::{Column, ColumnType, Location, Schema, is_hidden};
-use lakegate_records::Records;
-use lakegate_store::{Error, PutMode};
+use lakegate_records::{Records, arrow_schema};
+use lakegate_store::{Entry, Error, MemoryObject, Object, PutMode};
 use serde_json::json;
 
 use super::upkeep::hour_of;
@@ -64,10 +66,17 @@ fn times(snapshots: &RecordBatch) -> impl Iterator<Item = DateTime<Utc>> {
 }
 
 pub(super) fn table(gate: Gate) -> Result<Records> {
-    let store = &gate.environment.store;
-    let mut months = store.list(&folder(gate))?;
-    months.retain(|month| !is_hidden(&month.location.name()));
-    let files = months.iter().map(|month| store.open(&month.location)).collect::<Result<_, _>>()?;
-    // Records match a file's columns to these by their catalog names, which have no `$` either.
-    columnar::records(schema(QUERIED_TIME), files)
+    let (store, queried) = (&gate.environment.store, schema(QUERIED_TIME));
+    let renamed = |batch: RecordBatch| RecordBatch::try_new(arrow_schema(&queried), batch.columns().to_vec());
+    let mut months = Vec::<Arc<dyn Object>>::new();
+    for Entry { location, .. } in store.list(&folder(gate))? {
+        if !is_hidden(&location.name())
+            && let Some((file, _)) = store.get(&location)?
+        {
+            let batches = columnar::decode(&schema(STORED_TIME), file, &location)?;
+            let batches: Vec<_> = batches.into_iter().map(renamed).collect::<Result<_, _>>()?;
+            months.push(Arc::new(MemoryObject::new(location, columnar::encode(&queried, &batches)?)));
+        }
+    }
+    columnar::records(queried, months)
 }

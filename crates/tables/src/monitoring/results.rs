@@ -41,6 +41,7 @@ impl ResultTable {
                 ("first_look", Boolean),
                 ("source", Text),
                 ("landed_at", Timestamp),
+                ("event_time", Timestamp),
                 ("state", Text),
                 ("loaded", Boolean),
                 ("score", Double),
@@ -66,7 +67,13 @@ impl ResultTable {
                 ("message", Text),
                 ("labels", Text),
             ],
-            Self::Metrics => &[("metric", Text), ("value", Double), ("rule_name", Text)],
+            Self::Metrics => &[
+                ("metric", Text),
+                ("value", Double),
+                ("rule_name", Text),
+                ("expected_low", Double),
+                ("expected_high", Double),
+            ],
         };
         schema(&[&of_run, own].concat())
     }
@@ -99,6 +106,7 @@ fn run(id: &str, result: &RunResult) -> Value {
         "first_look": result.is_first_look(),
         "source": result.source,
         "landed_at": result.landed_at,
+        "event_time": result.event_time,
         "state": result.state,
         "loaded": result.loaded,
         "score": result.score,
@@ -140,7 +148,14 @@ fn metrics(result: &RunResult) -> Vec<Value> {
                 same == value && other.strip_prefix(metric).is_some_and(|rest| rest.starts_with('@'))
             });
             if !is_alias && seen.insert(metric) {
-                rows.push(json!({"metric": metric, "value": value, "rule_name": rule_name}));
+                let expected = result.rules.iter().find_map(|rule| rule.expected.get(metric));
+                rows.push(json!({
+                    "metric": metric,
+                    "value": value,
+                    "rule_name": rule_name,
+                    "expected_low": expected.map(|range| range.low),
+                    "expected_high": expected.map(|range| range.high),
+                }));
             }
         }
     }

@@ -1,0 +1,7 @@
+//! The monitoring tables on real folders.
+
+#![expect(clippy::unwrap_used, reason = "these are tests")]
+
+mod lake;
+mod tables;
+mod upkeep;
