@@ -51,6 +51,28 @@ pub(super) fn convert_if(
     }
 }
 
+pub(super) fn count_truth_as_number(operand: &mut Expr, other: &Expr, schema: &DFSchema) {
+    if other.get_type(schema).is_ok_and(|kind| kind.is_numeric()) {
+        convert_if(operand, |kind| *kind == DataType::Boolean, &DataType::Int32, schema);
+    }
+}
+
+/// Beside a decimal, `0.2` is one too. As a double it would make `price + 0.2 = 0.3` false.
+pub(super) fn keep_literal_exact(operand: &mut Expr) {
+    if let Expr::Literal(ScalarValue::Float64(Some(number)), _) = operand
+        && let Some((units, digits, scale)) = as_decimal(&number.to_string())
+    {
+        *operand = lit(ScalarValue::Decimal128(Some(units), digits, scale));
+    }
+}
+
+/// The units, the precision and the scale, if a decimal can hold the number.
+pub(super) fn as_decimal(written: &str) -> Option<(i128, u8, i8)> {
+    let (whole, fraction) = written.split_once('.').unwrap_or((written, ""));
+    let digits = u8::try_from(whole.len() + fraction.len()).ok().filter(|digits| *digits <= 38)?;
+    Some((format!("{whole}{fraction}").parse().ok()?, digits, fraction.len() as i8))
+}
+
 /// Gives the operands of a comparison one type.
 fn align(operands: Vec<&mut Expr>, is_equality: bool, schema: &DFSchema) -> Result<()> {
     let Ok(kinds) = operands.iter().map(|operand| operand.get_type(schema)).collect::<Result<Vec<_>>>()
@@ -72,7 +94,16 @@ fn align(operands: Vec<&mut Expr>, is_equality: bool, schema: &DFSchema) -> Resu
         }
         common = DataType::Utf8;
     }
-    operands.into_iter().for_each(|operand| convert_if(operand, |_| true, &common, schema));
+    for operand in operands {
+        // Arrow has no cast from a truth value to a decimal.
+        convert_if(
+            operand,
+            |kind| *kind == DataType::Boolean && common.is_numeric(),
+            &DataType::Int32,
+            schema,
+        );
+        convert_if(operand, |_| true, &common, schema);
+    }
     Ok(())
 }
 

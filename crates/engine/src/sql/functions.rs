@@ -7,7 +7,7 @@ use datafusion::execution::SessionStateDefaults;
 use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF, WindowUDF};
 use lakegate_model::text::nearest;
 
-use super::pattern_functions;
+use super::{pattern_functions, spark_functions};
 
 /// Spark's functions that are a short way to write something else: name, argument count, meaning.
 const SHORTHANDS: &[(&str, usize, &str)] = &[
@@ -39,6 +39,14 @@ const SHORTHANDS: &[(&str, usize, &str)] = &[
     ("date_add", 2, "date_add(CAST($1 AS DATE), CAST($2 AS INT))"),
     ("date_sub", 2, "date_sub(CAST($1 AS DATE), CAST($2 AS INT))"),
     ("add_months", 2, "add_months(CAST($1 AS DATE), CAST($2 AS INT))"),
+    ("months_between", 2, "months_between(CAST($1 AS TIMESTAMP), CAST($2 AS TIMESTAMP), true)"),
+    (
+        "months_between",
+        3,
+        "months_between(CAST($1 AS TIMESTAMP), CAST($2 AS TIMESTAMP), CAST($3 AS BOOLEAN))",
+    ),
+    ("timestampdiff", 3, "timestampdiff($1, CAST($2 AS TIMESTAMP), CAST($3 AS TIMESTAMP))"),
+    ("get_json_object", 2, "get_json_object(CAST($1 AS STRING), CAST($2 AS STRING))"),
     ("boolean", 1, "CAST($1 AS BOOLEAN)"),
     ("int", 1, "CAST($1 AS INT)"),
     ("bigint", 1, "CAST($1 AS BIGINT)"),
@@ -107,7 +115,8 @@ macro_rules! registry {
 static SCALARS: Registry<ScalarUDF> = registry!(
     SessionStateDefaults::default_scalar_functions(),
     datafusion_spark::all_default_scalar_functions(),
-    pattern_functions::placeholders()
+    pattern_functions::placeholders(),
+    spark_functions::all()
 );
 static HIGHER_ORDER: Registry<HigherOrderUDF> =
     registry!(SessionStateDefaults::default_higher_order_functions());

@@ -6,7 +6,10 @@
 mod adapt;
 mod feed;
 mod functions;
+mod item_fields;
+mod json_path;
 mod kernel;
+mod like;
 mod names;
 mod normalize;
 mod parse;
@@ -14,6 +17,7 @@ mod pattern_functions;
 mod planner;
 mod predicate;
 pub(crate) mod query;
+mod spark_functions;
 
 use std::ops::Range;
 use std::thread;

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use arrow::datatypes::Fields;
+use arrow::datatypes::{DataType, Fields};
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, Ident, Value, VisitMut, VisitorMut, visit_expressions, visit_expressions_mut,
 };
@@ -126,12 +126,12 @@ impl Names<'_> {
         Ok(with_keys(Expr::Identifier(Ident::with_quote('`', &self.inputs[input].0)), keys))
     }
 
-    /// The column or field, and the parts that are left over as keys into a map.
+    /// The column or field, and the parts that are left over as keys into a map, or as fields of an array's items.
     fn find<'p>(&self, parts: &'p [Ident]) -> Option<(ColumnPath, &'p [Ident])> {
         let through_structs = || {
             let mut path = ColumnPath::find(self.fields, &parts[0].value)?;
             for (used, part) in parts.iter().enumerate().skip(1) {
-                if matches!(path.kind, arrow::datatypes::DataType::Map(..)) {
+                if matches!(path.kind, DataType::Map(..) | DataType::List(_)) {
                     return Some((path, &parts[used..]));
                 }
                 path = path.field(&part.value)?;

@@ -8,9 +8,12 @@ use datafusion::sql::sqlparser::ast::{
     AccessExpr, BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
     Query, Spanned, Subscript, UnaryOperator, Value, VisitMut, VisitorMut, visit_expressions_mut,
 };
+use lakegate_model::text::listed;
 
+use super::adapt::as_decimal;
 use super::parse::{self, MAX_DEPTH, bytes_of};
-use super::{SqlFault, functions};
+use super::spark_functions::UNITS;
+use super::{SqlFault, functions, like};
 use crate::pattern::Pattern;
 
 /// What the SQL may look at.
@@ -65,6 +68,7 @@ impl VisitorMut for Normalizer<'_> {
             }
             Expr::CompoundFieldAccess { root, access_chain } => separate_fields(root, access_chain),
             Expr::UnaryOp { op: op @ UnaryOperator::BangNot, .. } => *op = UnaryOperator::Not,
+            Expr::Like { .. } | Expr::ILike { .. } => like::spread(expr),
             _ => {}
         }
         ControlFlow::Continue(())
@@ -84,7 +88,14 @@ impl Normalizer<'_> {
                 let template = if *negated { "NOT regexp_like($1, $2)" } else { "regexp_like($1, $2)" };
                 *expr = self.filled(template, &[text, pattern])?;
             }
+            Expr::Like { pattern, escape_char, .. } | Expr::ILike { pattern, escape_char, .. } => {
+                if let Some(escape) = escape_char.take() {
+                    like::escape_by_backslash(pattern, &escape, self.sql)?;
+                }
+            }
+            Expr::Function(call) if let Some(first) = self.as_first_in_order(call)? => *expr = first,
             Expr::Function(call) => {
+                self.quote_unit(call)?;
                 self.as_plain_count(call)?;
                 let name = call.name.to_string().to_lowercase();
                 let arguments = plain_arguments(call);
@@ -96,6 +107,13 @@ impl Normalizer<'_> {
                 if let Some(template) = template {
                     *expr = self.filled(template, &arguments)?;
                 }
+            }
+            // A double would round a number with so many digits.
+            Expr::Value(value)
+                if let Value::Number(written, _) = &value.value
+                    && let Some((_, digits @ 18.., scale @ 1..)) = as_decimal(written) =>
+            {
+                *expr = self.filled(&format!("CAST('{written}' AS DECIMAL({digits}, {scale}))"), &[])?;
             }
             Expr::Value(value) if matches!(value.value, Value::Placeholder(_)) => {
                 let fault = SqlFault::new(bytes_of(self.sql, value.span), format!("`{value}` has no value"));
@@ -125,6 +143,50 @@ impl Normalizer<'_> {
             list.args = vec![FunctionArg::Unnamed(FunctionArgExpr::Expr(argument))];
         }
         call.name = Ident::with_span(call.name.span(), "count").into();
+        Ok(())
+    }
+
+    /// `max_by(x, y)` is the first `x` in descending order of `y`.
+    fn as_first_in_order(&self, call: &Function) -> Result<Option<Expr>, SqlFault> {
+        let name = call.name.to_string().to_lowercase();
+        let (order, [value, key]) = (
+            match name.as_str() {
+                "max_by" => "DESC",
+                "min_by" => "ASC",
+                _ => return Ok(None),
+            },
+            &plain_arguments(call)[..],
+        ) else {
+            return Ok(None);
+        };
+        let fault = |message| SqlFault::new(bytes_of(self.sql, call.name.span()), message);
+        if self.reach == Reach::OneRecord {
+            let message = format!("`{name}` is an aggregate, but a predicate sees one record");
+            return Err(fault(message).with_help(WHOLE_DATASET));
+        }
+        if call.over.is_some() {
+            return Err(fault(format!("`{name}` takes no `OVER`")).with_help("use `first_value`"));
+        }
+        let always = Expr::value(Value::Boolean(true));
+        let template = format!("first_value($1 ORDER BY $2 {order}) FILTER (WHERE $2 IS NOT NULL AND $3)");
+        self.filled(&template, &[value, key, call.filter.as_deref().unwrap_or(&always)]).map(Some)
+    }
+
+    /// The `DAY` of `timestampdiff(DAY, a, b)` is not a column.
+    fn quote_unit(&self, call: &mut Function) -> Result<(), SqlFault> {
+        if call.name.to_string().eq_ignore_ascii_case("timestampdiff")
+            && let FunctionArguments::List(list) = &mut call.args
+            && let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(unit))) = list.args.first_mut()
+        {
+            let (name, known) =
+                (unit.to_string().trim_matches('\'').to_lowercase(), UNITS.map(|(name, _)| name));
+            if !known.contains(&name.as_str()) {
+                let fault =
+                    SqlFault::new(bytes_of(self.sql, unit.span()), format!("`{unit}` is no unit of time"));
+                return Err(fault.with_help(format!("use one of {}", listed(known))));
+            }
+            *unit = Expr::value(Value::SingleQuotedString(name));
+        }
         Ok(())
     }
 
@@ -176,7 +238,7 @@ impl Normalizer<'_> {
     }
 }
 
-fn plain_arguments(call: &Function) -> Vec<&Expr> {
+pub(super) fn plain_arguments(call: &Function) -> Vec<&Expr> {
     let FunctionArguments::List(list) = &call.args else { return Vec::new() };
     let plain = |argument| match argument {
         &FunctionArg::Unnamed(FunctionArgExpr::Expr(ref expr)) => Some(expr),
@@ -201,7 +263,7 @@ fn balanced(run: Expr, connective: &BinaryOperator) -> Expr {
     joined(&mut terms, connective)
 }
 
-fn joined(terms: &mut [Expr], connective: &BinaryOperator) -> Expr {
+pub(super) fn joined(terms: &mut [Expr], connective: &BinaryOperator) -> Expr {
     if let [only] = terms {
         return take(only);
     }

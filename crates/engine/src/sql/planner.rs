@@ -21,9 +21,9 @@ use datafusion::logical_expr::{
 use datafusion::sql::sqlparser::ast::{BinaryOperator, DataType as SqlType, ExactNumberInfo};
 use datafusion_spark::planner::SparkFunctionPlanner;
 
-use super::adapt::{convert_if, fitted};
+use super::adapt::{convert_if, count_truth_as_number, fitted, keep_literal_exact};
 use super::kernel::Kernel;
-use super::{functions, pattern_functions};
+use super::{functions, item_fields, pattern_functions, spark_functions};
 use crate::cast::timestamp;
 use crate::column::position;
 
@@ -129,6 +129,11 @@ impl ExprPlanner for Spark {
         schema: &DFSchema,
     ) -> Result<PlannerResult<RawBinaryExpr>> {
         use BinaryOperator::{Divide, Minus, Modulo, Multiply, MyIntegerDivide, Plus, StringConcat};
+        if is_comparison(&raw.op) {
+            // `NOT` asks for the type of its operand, before the operands of comparisons are converted.
+            count_truth_as_number(&mut raw.left, &raw.right, schema);
+            count_truth_as_number(&mut raw.right, &raw.left, schema);
+        }
         if !matches!(raw.op, Plus | Minus | Multiply | Divide | Modulo | MyIntegerDivide | StringConcat) {
             return Ok(PlannerResult::Original(raw));
         }
@@ -136,6 +141,9 @@ impl ExprPlanner for Spark {
             [&raw.left, &raw.right].map(|operand| operand.get_type(schema).unwrap_or(DataType::Float64));
         let is_about_time = kinds.iter().any(DataType::is_temporal);
         for operand in [&mut raw.left, &mut raw.right] {
+            if kinds.iter().any(DataType::is_decimal) {
+                keep_literal_exact(operand);
+            }
             match raw.op {
                 StringConcat => convert_if(operand, |kind| !kind.is_nested(), &DataType::Utf8, schema),
                 _ if is_about_time => convert_if(operand, DataType::is_string, &timestamp(), schema),
@@ -169,6 +177,10 @@ impl ExprPlanner for Spark {
                     name.clone_from(fields[field].name());
                 }
             }
+            (
+                Ok(DataType::List(item)),
+                GetFieldAccess::NamedStructField { name: ScalarValue::Utf8(Some(name)) },
+            ) => return Ok(PlannerResult::Planned(item_fields::plan(raw.expr, &item, name)?.0)),
             // Spark counts from 0, and has nothing before that. DataFusion counts from 1, and has nothing at 0.
             (Ok(DataType::List(_)), GetFieldAccess::ListIndex { key }) => {
                 let from_one = cast(std::mem::take(&mut **key), DataType::Int64) + lit(1_i64);
@@ -186,15 +198,20 @@ impl ExprPlanner for Spark {
         names: &[String],
     ) -> Result<PlannerResult<Vec<Expr>>> {
         let mut expr = Expr::Column(Column::new(qualifier.cloned(), field.name()));
-        let mut kind = Some(field.data_type());
+        let mut kind = Some(field.data_type().clone());
         for written in names {
-            let inner = match kind {
+            let inner = match &kind {
                 Some(DataType::Null) => return Ok(PlannerResult::Planned(lit(ScalarValue::Null))),
                 Some(DataType::Struct(fields)) => position(fields, written).map(|inner| &fields[inner]),
+                Some(DataType::List(item)) => {
+                    let (fields, their_kind) = item_fields::plan(expr, item, written)?;
+                    (expr, kind) = (fields, Some(their_kind));
+                    continue;
+                }
                 _ => None,
             };
             expr = get_field(expr, inner.map_or(written, |inner| inner.name()).as_str());
-            kind = inner.map(|inner| inner.data_type());
+            kind = inner.map(|inner| inner.data_type().clone());
         }
         Ok(PlannerResult::Planned(expr))
     }
@@ -211,9 +228,15 @@ impl ExprPlanner for Spark {
                 DataType::List(_) => array_element(items.clone(), key.clone()),
                 _ => array_element(Expr::ScalarFunction(call), lit(1_i64)),
             },
+            ("typeof", [value]) => lit(spark_functions::type_name(&value.get_type(schema)?)),
             _ => fitted(call, schema),
         }))
     }
+}
+
+fn is_comparison(operator: &BinaryOperator) -> bool {
+    use BinaryOperator::{Eq, Gt, GtEq, Lt, LtEq, NotEq, Spaceship};
+    matches!(operator, Eq | NotEq | Spaceship | Lt | LtEq | Gt | GtEq)
 }
 
 fn divide(dividend: Expr, divisor: Expr) -> Expr {
