@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use lakegate_model::Location;
-use lakegate_model::services::{Role, Catalog, Crawlers, EventBus, ServiceError, Topic};
+use lakegate_model::services::{Catalog, Crawlers, EventBus, Role, Rulesets, ServiceError, Topic};
 use lakegate_store::Store;
 
 use crate::session::Session;
@@ -71,6 +71,11 @@ impl Aws {
 
     /// The Glue crawlers of the account and region.
     pub fn crawlers(&self) -> Arc<dyn Crawlers> {
+        self.catalog.clone()
+    }
+
+    /// The Glue Data Quality rulesets of the account and region.
+    pub fn rulesets(&self) -> Arc<dyn Rulesets> {
         self.catalog.clone()
     }
 

@@ -2,8 +2,9 @@
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use lakegate_aws::Aws;
-use lakegate_config::{Config, Dataset};
-use lakegate_gate::{Environment, load_config};
+use lakegate_config::{Config, Dataset, GLUE_SCHEME};
+use lakegate_dqdl::Ruleset;
+use lakegate_gate::{Environment, load_config, load_glue_ruleset, load_ruleset};
 use lakegate_model::Location;
 use lakegate_model::text::{listed, nearest};
 use lakegate_store::Store;
@@ -30,6 +31,7 @@ impl Context {
             now: globals.now,
             progress: progress.follower(),
             catalog: Some(aws.catalog()),
+            rulesets: Some(aws.rulesets()),
             events: Some(aws.event_bus(bus.as_deref())),
             ..Environment::new(aws.store())
         };
@@ -52,6 +54,14 @@ impl Context {
         location.strip_prefix(&format!("{}/", self.here)).unwrap_or(&location).to_owned()
     }
 
+    /// The ruleset that `--rules` names.
+    pub(crate) fn ruleset(&self, argument: &str) -> Result<Ruleset> {
+        Ok(match argument.strip_prefix(GLUE_SCHEME) {
+            Some(name) => load_glue_ruleset(&self.environment, name)?,
+            None => load_ruleset(self.store(), &self.locate(argument)?, argument)?,
+        })
+    }
+
     /// The checked config. Its warnings are shown.
     pub(crate) fn config(&self) -> Result<Config> {
         let config = self.config_quietly()?;
@@ -60,7 +70,7 @@ impl Context {
     }
 
     pub(crate) fn config_quietly(&self) -> Result<Config> {
-        match load_config(self.store(), &self.config_location) {
+        match load_config(&self.environment, &self.config_location) {
             Err(lakegate_gate::Error::Store(lakegate_store::Error::NotFound(missing))) => bail!(
                 "there is no config at `{}`; write one with `lakegate init`, or name yours with `--config`",
                 self.short(&missing)

@@ -7,10 +7,11 @@ use lakegate_model::services::{Role, TableName};
 use lakegate_model::{DeclaredColumn, Location, OnNewColumn, ReadOptions, RowPolicy, is_hidden};
 
 use crate::config::Context;
+use crate::rules::{GLUE_SCHEME, glue_name};
 use crate::toml::{Entry, Fault, Section, Span};
 use crate::{
-    Budget, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, columns, connection, expectation, keys,
-    partition, path, read, reference, table_name,
+    Budget, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, columns, connection,
+    expectation, keys, partition, path, read, reference, table_name,
 };
 
 const MAX_NAME_LENGTH: usize = 128;
@@ -34,6 +35,8 @@ pub struct Dataset {
     pub ruleset: Option<Ruleset>,
     /// The file that they came from.
     pub rules_location: Option<Location>,
+    /// Or their name in Glue. Parsing a config leaves `ruleset` empty then; the gate fetches it.
+    pub glue_ruleset: Option<String>,
     /// In written order.
     pub expectations: Vec<ConfiguredExpectation>,
     /// What becomes of a record that fails a row-level rule.
@@ -107,6 +110,7 @@ impl Dataset {
             filter: Filter::default(),
             ruleset: None,
             rules_location: None,
+            glue_ruleset: None,
             expectations: Vec::new(),
             on_row_failure: RowPolicy::default(),
             on_ruleset_failure: OnRulesetFailure::default(),
@@ -146,7 +150,12 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
     let section = entry.section(&keys::DATASET)?;
     let defaults = Dataset::new(entry.key, context.lake);
     let location = |key| section.read(key, |entry| path::read(entry, context.folder));
-    let rules_location = location("rules");
+    let written_rules = section.get("rules").and_then(|entry| Some((entry, entry.text()?)));
+    let (rules_location, glue_ruleset) = match written_rules {
+        Some((entry, text)) if text.starts_with(GLUE_SCHEME) => (None, entry.parsed(glue_name)),
+        Some(_) => (location("rules"), None),
+        None => (None, None),
+    };
     let table = section.read("table", |entry| entry.parsed(table_name::parse));
     let target = context.targets.iter().find(|target| Some(&target.name) == table.as_ref());
     let partition_by = section.get("partition_by").map(partition::read_keys);
@@ -167,6 +176,7 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         filter: Filter::read(&section),
         ruleset: rules.and_then(|(entry, location)| context.rule_files.load(entry, location)),
         rules_location,
+        glue_ruleset,
         expectations: section.get("expect").map(expectation::read_all).unwrap_or_default(),
         on_row_failure: section.choice(RowPolicy::KEY, &RowPolicy::NAMES),
         on_ruleset_failure: section.choice("on_ruleset_failure", ON_RULESET_FAILURE),
@@ -176,7 +186,9 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         hold_above: section.read("hold_above", Budget::read),
         owner: section.read("owner", Entry::text).map(str::to_owned),
         table,
-        source_layout: section.read("source_layout", |entry| partition::read_layout(entry, &partition_by)),
+        source_layout: section.read("source_layout", |entry| {
+            partition::read_layout(entry, &partition_by, written_rules.is_some())
+        }),
         partition_by,
         read: read::options(&section),
         columns,

@@ -12,7 +12,8 @@ pub(crate) struct Scope {
     keys: &'static [&'static str],
 }
 
-pub(crate) static TOP: Scope = Scope { header: "", keys: &["lake", "datasets", "crawlers", "connections", "tables"] };
+pub(crate) static TOP: Scope =
+    Scope { header: "", keys: &["lake", "datasets", "crawlers", "connections", "tables"] };
 
 #[rustfmt::skip]
 pub(crate) static DATASET: Scope = Scope {
@@ -54,7 +55,6 @@ static SCOPES: [&Scope; 7] = [&TOP, &DATASET, &READ, &EXPECTATION, &CRAWLER, &CO
 #[rustfmt::skip]
 static UNSUPPORTED: &[(&Scope, &str, Option<&str>, &str)] = &[
     (&TOP, "audits", None, "remove the section; `lakegate check` evaluates rules on a folder at rest"),
-    (&DATASET, "rules", Some("glue://"), "save the ruleset's text in a file, and name that file"),
     (&DATASET, "on_overwrite", Some("replace"), "use `hold` or `append`"),
     (&DATASET, "dedupe_by", None, "remove it; the rule `IsUnique` quarantines all copies of a repeated key"),
     (&DATASET, "clean", None, "remove it; an expectation can judge the cleaned value: `trim(email) <> ''`"),

@@ -33,3 +33,4 @@ pub use lakegate_window::Layout as SourceLayout;
 pub use partition::PartitionKey;
 pub use read::set_read_option;
 pub use reference::Reference;
+pub use rules::GLUE_SCHEME;

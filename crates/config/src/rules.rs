@@ -7,6 +7,16 @@ use lakegate_model::Location;
 
 use crate::toml::{Entry, Fault, Findings, source_text};
 
+/// What precedes the name of a ruleset that is stored in Glue.
+pub const GLUE_SCHEME: &str = "glue://";
+
+/// The name in `glue://NAME`.
+pub(crate) fn glue_name(text: &str) -> Result<String, Fault> {
+    let name = text.strip_prefix(GLUE_SCHEME).filter(|name| !name.trim().is_empty());
+    name.map(str::to_owned)
+        .ok_or_else(|| Fault::new(format!("`{text}` names no ruleset"), "write `glue://NAME`"))
+}
+
 pub(crate) type ReadRules<'a> = dyn Fn(&Location) -> Result<Vec<u8>, String> + 'a;
 
 /// Fetches each file once and reports its mistakes once, however many datasets share it.

@@ -43,7 +43,7 @@ impl BoundAnalyzer {
     }
 
     pub(crate) fn report(&self, figures: &Figures, columns: &[String], report: &mut Report) {
-        let Finding { outcome, metrics, message } = match &self.leaf {
+        let Finding { outcome, metrics, message, .. } = match &self.leaf {
             Ok(leaf) => leaf.conclude(figures, columns),
             Err(trouble) => trouble.clone().into(),
         };

@@ -130,7 +130,7 @@ pub(crate) struct Binder<'a> {
     pub(crate) notices: Vec<String>,
     filters: HashMap<String, Arc<Predicate>>,
     references: HashMap<String, Reference>,
-    history: Vec<Past>,
+    history: Arc<[Past]>,
     history_asked: usize,
 }
 
@@ -143,7 +143,7 @@ impl<'a> Binder<'a> {
             notices: Vec::new(),
             filters: HashMap::new(),
             references: HashMap::new(),
-            history: Vec::new(),
+            history: Arc::default(),
             history_asked: 0,
         }
     }
@@ -201,16 +201,22 @@ impl<'a> Binder<'a> {
         Ok(Some(Reference { table, rows }))
     }
 
+    /// At least the latest `runs`, if there are so many, newest first.
+    pub(crate) fn history(&mut self, runs: usize) -> Result<Arc<[Past]>, Setback> {
+        let may_be_more = self.history.len() >= self.history_asked;
+        if runs > self.history_asked && may_be_more {
+            self.history = (self.context.history)(runs)?.into();
+            self.history_asked = runs;
+        }
+        Ok(Arc::clone(&self.history))
+    }
+
     /// At most `count` values of a series, newest first.
     pub(crate) fn latest(&mut self, series: &str, count: usize) -> Result<Vec<f64>, Setback> {
         let mut values = Vec::new();
         for runs in [count, count.saturating_add(MAX_GAPS_IN_HISTORY)] {
-            let may_be_more = self.history.len() >= self.history_asked;
-            if runs > self.history_asked && may_be_more {
-                self.history = (self.context.history)(runs)?;
-                self.history_asked = runs;
-            }
-            let past = self.history.iter().take(runs);
+            let history = self.history(runs)?;
+            let past = history.iter().filter(|past| !past.is_same_data).take(runs);
             values = past.filter_map(|past| past.metrics.get(series).copied()).take(count).collect();
             if values.len() == count {
                 break;

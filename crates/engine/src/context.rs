@@ -29,6 +29,8 @@ type Lookup<'a, T> = &'a dyn Fn(&str) -> Result<T, ReadError>;
 pub struct Context<'a> {
     /// What `now()` is.
     pub now: DateTime<Utc>,
+    /// Where the records stand in the history of their metrics.
+    pub data_time: DateTime<Utc>,
     /// The dataset behind an alias, if there is one.
     pub reference: Lookup<'a, Option<Records>>,
     /// The object at a path, or those below it.

@@ -58,6 +58,7 @@ impl BoundExpectation {
             outcome,
             failed_rows: figures.failed,
             metrics: BTreeMap::new(),
+            expected: BTreeMap::new(),
             message,
             labels: BTreeMap::new(),
         });

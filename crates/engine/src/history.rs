@@ -1,22 +1,29 @@
 //! Conditions that refer to earlier runs, such as `RowCount > avg(last(10)) * 0.8`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use lakegate_dqdl::{Check, Number, RuleType};
-use lakegate_model::RunResult;
+use lakegate_model::{ExpectedRange, RunResult};
 use twox_hash::XxHash3_64;
 
 use crate::binder::Setback;
 use crate::measure::Trouble;
 
 /// What an earlier run measured.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Past {
-    /// When it ran.
+    /// The time of its data.
     pub at: DateTime<Utc>,
     /// The value of each series.
     pub metrics: BTreeMap<String, f64>,
+    /// It is an earlier verdict on the very records under test. These are never compared with themselves,
+    /// unless their value has been accepted.
+    pub is_same_data: bool,
+    /// The series whose value was an anomaly.
+    pub incidents: BTreeSet<String>,
+    /// The series whose value is part of a new normal, with a number that all its parts share.
+    pub accepted: BTreeMap<String, usize>,
 }
 
 impl Past {
@@ -34,7 +41,13 @@ impl Past {
             metrics.extend(own.map(|(name, value)| (name.clone(), *value)));
         }
         metrics.extend(result.analyzers.clone());
-        Self { at: result.started_at, metrics }
+        let incidents = result.rules.iter().flat_map(|rule| {
+            let is_missed = |(series, range): &(&String, &ExpectedRange)| {
+                rule.metrics.get(*series).is_some_and(|value| !range.contains(*value))
+            };
+            rule.expected.iter().filter(is_missed).map(|(series, _)| series.clone())
+        });
+        Self { at: result.data_time(), metrics, incidents: incidents.collect(), ..Self::default() }
     }
 }
 

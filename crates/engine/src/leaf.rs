@@ -6,8 +6,9 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::buffer::BooleanBuffer;
 use lakegate_dqdl::{Check, Condition, Number, Ordered, RuleType};
-use lakegate_model::Outcome;
+use lakegate_model::{ExpectedRange, Outcome};
 
+use crate::anomaly::{self, Detector};
 use crate::binder::{Binder, Setback};
 use crate::figures::{Figures, count};
 use crate::measure::{Gauge, Reading, Trouble};
@@ -20,18 +21,27 @@ pub(crate) struct Leaf {
     series_suffix: String,
     /// Without one, the reading must be 1.
     target: Option<Ordered<f64>>,
+    /// It judges the metrics in place of the target.
+    detector: Option<Detector>,
     passes_without_data: bool,
 }
 
 pub(crate) struct Finding {
     pub(crate) outcome: Outcome,
     pub(crate) metrics: BTreeMap<String, f64>,
+    pub(crate) expected: BTreeMap<String, ExpectedRange>,
     pub(crate) message: Option<String>,
+}
+
+impl Finding {
+    fn bare(outcome: Outcome, message: Option<String>) -> Self {
+        Self { outcome, metrics: BTreeMap::new(), expected: BTreeMap::new(), message }
+    }
 }
 
 impl From<Trouble> for Finding {
     fn from(Trouble { outcome, message }: Trouble) -> Self {
-        Self { outcome, metrics: BTreeMap::new(), message: Some(message) }
+        Self::bare(outcome, Some(message))
     }
 }
 
@@ -58,7 +68,12 @@ pub(crate) fn select(
 
 impl Leaf {
     pub(crate) fn bind(check: &Check, binder: &mut Binder) -> Result<Self, Setback> {
-        Self::with_gauge(check, rules::gauge, binder)
+        if check.rule_type != RuleType::DetectAnomalies {
+            return Self::with_gauge(check, rules::gauge, binder);
+        }
+        let watched = anomaly::watched(check)?;
+        let leaf = Self::with_gauge(&watched, rules::analyzer_gauge, binder)?;
+        Ok(Self { detector: Some(Detector::bind(&watched, binder)?), ..leaf })
     }
 
     pub(crate) fn with_gauge(
@@ -75,7 +90,7 @@ impl Leaf {
         let target = target_of(check).map(|target| target.try_map(&mut resolve)).transpose()?;
         let passes_without_data =
             filter.is_some() || matches!(check.rule_type, RuleType::ColumnDataType | RuleType::DataFreshness);
-        Ok(Self { filter, gauge, series_suffix, target, passes_without_data })
+        Ok(Self { filter, gauge, series_suffix, target, detector: None, passes_without_data })
     }
 
     /// The records that fail, if this is a row-level check.
@@ -87,7 +102,7 @@ impl Leaf {
         });
         let failed = observed.map_err(|trouble| figures.trouble = Some(trouble)).ok()??;
         figures.failed += count(&failed);
-        Some(failed)
+        self.detector.is_none().then_some(failed)
     }
 
     pub(crate) fn conclude(&self, figures: &Figures, columns: &[String]) -> Finding {
@@ -96,9 +111,7 @@ impl Leaf {
         }
         match self.gauge.measure.read(figures, columns) {
             Ok(Some(reading)) => self.judge(reading),
-            Ok(None) if self.passes_without_data => {
-                Finding { outcome: Outcome::Pass, metrics: BTreeMap::new(), message: None }
-            }
+            Ok(None) if self.passes_without_data => Finding::bare(Outcome::Pass, None),
             Ok(None) if figures.selected == 0 => Trouble::unfit("there are no records").into(),
             Ok(None) => Trouble::unfit("there are only nulls").into(),
             Err(trouble) => trouble.into(),
@@ -119,6 +132,10 @@ impl Leaf {
                 metrics.iter().map(|(name, value)| (format!("{name}{}", self.series_suffix), *value));
             metrics.extend(series.collect::<Vec<_>>());
         }
-        Finding { outcome: if message.is_some() { Outcome::Fail } else { Outcome::Pass }, metrics, message }
+        if let Some(detector) = self.detector.as_ref().filter(|_| !metrics.is_empty()) {
+            return detector.judge(metrics, &self.series_suffix);
+        }
+        let outcome = if message.is_some() { Outcome::Fail } else { Outcome::Pass };
+        Finding { metrics, ..Finding::bare(outcome, message) }
     }
 }

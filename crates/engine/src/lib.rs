@@ -7,6 +7,7 @@
 //! A rule that cannot be evaluated is never an error of these calls: it is a result that did not pass.
 
 mod analyzer;
+mod anomaly;
 mod binder;
 mod cast;
 mod column;
@@ -26,6 +27,7 @@ mod rules;
 mod sql;
 mod verdicts;
 
+pub use anomaly::REMEMBERED_RUNS;
 pub use context::{Checks, Context, EngineError};
 pub use evaluator::{Evaluator, Report, Tally};
 pub use history::Past;

@@ -10,7 +10,7 @@ use crate::measure::Trouble;
 use crate::pattern::Pattern;
 use crate::rule::{is_row_level, policy_named};
 use crate::sql::{SqlFault, check_predicate, query};
-use crate::{history, rules};
+use crate::{anomaly, history, rules};
 
 /// Enough made-up runs for any sensible `index(last(k), i)`.
 const IMAGINED_RUNS: usize = 10_000;
@@ -93,7 +93,10 @@ impl Linter<'_> {
             (RuleType::CustomSql, Some(sql), _) => self.sql(&sql.text, query::table_names(&sql.value())),
             (RuleType::ColumnNamesMatchPattern, Some(regex), _) => self.regex(&regex.text),
             (RuleType::ColumnDataType, ..) => self.expect(&check.span, rules::wanted_type(check)),
-            (RuleType::DetectAnomalies, ..) => self.warn(&check.span, rules::unsupported(check.rule_type)),
+            (RuleType::DetectAnomalies, ..) => match anomaly::watched(check) {
+                Ok(watched) => self.check(&watched),
+                Err(trouble) => self.warn(&check.span, trouble),
+            },
             (RuleType::ColumnValues | RuleType::ColumnLength, _, Some(Condition::Number(condition))) => {
                 self.expect(&check.span, rules::literals(condition));
             }

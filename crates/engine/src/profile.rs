@@ -91,7 +91,8 @@ pub(crate) fn of(rule_type: RuleType) -> Profile {
         RuleType::AggregateMatch => whole(Consistency, "Column.a,b.AggregateMatch",
             "One `sum` or `avg` divided by another. 0/0 is 1, and anything else divided by 0 is 0."),
         RuleType::DetectAnomalies => whole(Accuracy, "",
-            "Not supported: the outcome is always `ERROR`. See [History](#history) for what is."),
+            "Whether the metrics of the named type, such as `\"Mean\" \"price\"`, lie in the range that their history \
+             leads one to expect. See [Anomalies](history.md)."),
         RuleType::AllStatistics => whole(Accuracy, "",
             "Records the metrics of `RowCount`, `ColumnCount`, `Completeness` and `Uniqueness`; for numbers also the \
              extremes, `Entropy`, `Mean`, `StandardDeviation` and `Sum`; for text also the extremes of the length."),

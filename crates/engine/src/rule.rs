@@ -82,7 +82,10 @@ impl BoundRule {
             })
             .collect();
         let outcome = self.outcome(&findings);
-        let messages: Vec<_> = findings.iter().filter_map(|finding| finding.message.as_deref()).collect();
+        let agreeing = findings
+            .iter()
+            .filter(|finding| (finding.outcome == Outcome::Pass) == (outcome == Outcome::Pass));
+        let messages: Vec<_> = agreeing.filter_map(|finding| finding.message.as_deref()).collect();
 
         let decides_fates =
             self.is_row_level && matches!(self.policy, RowPolicy::Quarantine | RowPolicy::Drop);
@@ -106,7 +109,8 @@ impl BoundRule {
             action: None,
             outcome,
             failed_rows: tally.failed,
-            message: (outcome != Outcome::Pass).then(|| messages.join("; ")),
+            message: (!messages.is_empty()).then(|| messages.join("; ")),
+            expected: findings.iter().flat_map(|finding| finding.expected.clone()).collect(),
             // Of two leaves with one metric, the first has the name.
             metrics: findings.into_iter().rev().flat_map(|finding| finding.metrics).collect(),
             labels: self.rule.labels.iter().map(|label| (label.key.clone(), label.value.clone())).collect(),

@@ -9,7 +9,7 @@ use lakegate_model::{Hold, Location, stored};
 use lakegate_records::Known;
 use lakegate_store::Object;
 
-use crate::data::Surroundings;
+use crate::data::{Surroundings, event_time};
 use crate::layout::Layout;
 use crate::ledger::{Commit, UNREAD, key_id, run_id, stamp_id};
 use crate::objects::Watched;
@@ -89,6 +89,7 @@ impl Attempt<'_> {
         let mut heading = Heading::new(environment.now(), Some(dataset), &dataset.source.join(key));
         let landed_at =
             earlier.and_then(|earlier| earlier.result.landed_at).unwrap_or_else(|| self.landing_time());
+        heading.event_time = event_time(dataset, key, landed_at);
         let loaded_before = earlier.filter(|earlier| earlier.result.loaded);
 
         let table = Table::load(environment, self.layout, dataset)?;
@@ -100,6 +101,8 @@ impl Attempt<'_> {
                 config: Some(config),
                 dataset,
                 base: config.location.parent(),
+                data_time: heading.event_time.unwrap_or(landed_at),
+                replayed: earlier.map(|earlier| earlier.result.run_id.as_str()),
             },
             objects: vec![self.object.clone()],
             known: Known { set_aside, ..known_columns(dataset, Some(&table)) },

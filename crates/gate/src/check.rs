@@ -3,7 +3,7 @@
 use lakegate_config::{Config, Dataset};
 use lakegate_model::Location;
 
-use crate::data::{Surroundings, known_to, open_data, watched};
+use crate::data::{Surroundings, event_time, known_to, open_data, watched};
 use crate::ledger::run_id;
 use crate::output::RowsOut;
 use crate::sorting::Sorting;
@@ -37,8 +37,18 @@ impl Check<'_> {
         let stamps: Vec<_> = objects.iter().map(|object| object.entry().stamp.as_str()).collect();
         heading.run_id = run_id(&dataset.name, &heading.source, &stamps.join("\0"));
 
+        let key = dataset.source.key_of(data);
+        heading.event_time = key.and_then(|key| event_time(dataset, &key, heading.started_at));
+
         let sorting = Sorting {
-            surroundings: Surroundings { environment, config, dataset, base: self.base.clone() },
+            surroundings: Surroundings {
+                environment,
+                config,
+                dataset,
+                base: self.base.clone(),
+                data_time: heading.event_time.unwrap_or(heading.started_at),
+                replayed: None,
+            },
             objects: watched(environment, objects),
             known: known_to(environment, data, dataset, config)?,
             now: heading.started_at,

@@ -1,18 +1,27 @@
 //! Fetching a config or a ruleset, and the checks of it that need the SQL engine or the readers.
 
-use lakegate_config::Config;
+use lakegate_config::{Config, GLUE_SCHEME};
 use lakegate_dqdl::Ruleset;
 use lakegate_model::{Diagnostic, Diagnostics, Location, Severity, SourceText};
 use lakegate_store::Store;
 
-use crate::{Error, Result};
+use crate::{Environment, Error, Result};
 
 /// Reads and checks a config, with its rule files and its SQL.
-pub fn load_config(store: &dyn Store, location: &Location) -> Result<Config> {
-    check_config(store, location, read_text(store, location)?)
+pub fn load_config(environment: &Environment, location: &Location) -> Result<Config> {
+    let store = &*environment.store;
+    let mut config = check_config(store, location, read_text(store, location)?)?;
+    for dataset in &mut config.datasets {
+        if let Some(name) = &dataset.glue_ruleset {
+            let ruleset = load_glue_ruleset(environment, name)?;
+            config.warnings.extend(ruleset.warnings.iter().cloned());
+            dataset.ruleset = Some(ruleset);
+        }
+    }
+    Ok(config)
 }
 
-/// Checks `text` as if it lay at `location`.
+/// Checks `text` as if it lay at `location`. Rulesets in Glue are not fetched, so nothing may be gated by it.
 pub(crate) fn check_config(store: &dyn Store, location: &Location, text: String) -> Result<Config> {
     let read_rules = |rules: &Location| match store.get(rules) {
         Ok(Some((content, _))) => Ok(content.to_vec()),
@@ -38,7 +47,19 @@ pub(crate) fn check_config(store: &dyn Store, location: &Location, text: String)
 
 /// Reads and checks one ruleset. Messages call it `name`.
 pub fn load_ruleset(store: &dyn Store, location: &Location, name: &str) -> Result<Ruleset> {
-    let text = read_text(store, location)?;
+    check_ruleset(name, &read_text(store, location)?)
+}
+
+/// Reads and checks a ruleset that Glue Data Quality stores.
+pub fn load_glue_ruleset(environment: &Environment, name: &str) -> Result<Ruleset> {
+    let found = environment.rulesets.as_ref().map(|glue| glue.ruleset(name)).transpose()?.flatten();
+    let text = found.ok_or_else(|| {
+        Error::Refused(format!("Glue has no ruleset `{name}`; check its name, the account and `AWS_REGION`"))
+    })?;
+    check_ruleset(&format!("{GLUE_SCHEME}{name}"), &text)
+}
+
+fn check_ruleset(name: &str, text: &str) -> Result<Ruleset> {
     let mut ruleset = lakegate_dqdl::parse(&SourceText::new(name, text.trim_start_matches('\u{feff}')))?;
     let findings = lakegate_engine::lint(&ruleset);
     ruleset.warnings.extend(only_warnings(findings)?);

@@ -28,7 +28,12 @@ pub enum OnEdits {
 }
 
 /// Uploads `config` to `target`, and gives the places of the files that went with it.
-pub fn upload_config(store: &Arc<dyn Store>, config: &Config, target: &Location, on_edits: OnEdits) -> Result<Vec<Location>> {
+pub fn upload_config(
+    store: &Arc<dyn Store>,
+    config: &Config,
+    target: &Location,
+    on_edits: OnEdits,
+) -> Result<Vec<Location>> {
     if *target == config.location {
         return Err(Error::Refused(format!(
             "`{target}` is the config itself; name the place that the functions read"
@@ -44,7 +49,13 @@ pub fn upload_config(store: &Arc<dyn Store>, config: &Config, target: &Location,
         for key in ["source", "curated", "quarantine"] {
             rewrite(dataset.get_mut(key), &mut |text| upload.folder(key, text))?;
         }
-        rewrite(dataset.get_mut("rules"), &mut |text| upload.attach(text))?;
+        rewrite(dataset.get_mut("rules"), &mut |text| {
+            if text.starts_with(lakegate_config::GLUE_SCHEME) {
+                Ok(text.to_owned())
+            } else {
+                upload.attach(text)
+            }
+        })?;
         rewrite(dataset.get_mut("references"), &mut |text| upload.reference(text))?;
     }
 

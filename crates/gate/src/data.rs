@@ -5,7 +5,9 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use lakegate_config::{Config, Dataset, Reference};
 use lakegate_engine::Past;
-use lakegate_model::{Column, ColumnType, Format, Limits, OnNewColumn, Location, ReadOptions, Schema, is_hidden};
+use lakegate_model::{
+    Column, ColumnType, Format, Limits, Location, OnNewColumn, ReadOptions, Schema, is_hidden,
+};
 use lakegate_records::{Known, ReadError, Records};
 use lakegate_store::{Error, Object, Store};
 
@@ -40,7 +42,11 @@ pub fn open_curated(environment: &Environment, config: &Config, dataset: &Datase
 }
 
 /// The lines of the dataset's quarantine, with `record` typed by its stored schema.
-pub fn open_quarantine(environment: &Environment, config: &Config, dataset: &Dataset) -> crate::Result<Records> {
+pub fn open_quarantine(
+    environment: &Environment,
+    config: &Config,
+    dataset: &Dataset,
+) -> crate::Result<Records> {
     use ColumnType::{Array, BigInt, Boolean, String, Struct, Unknown};
     let stored =
         read_document::<Shape>(&*environment.store, &Layout::new(&config.lake, &dataset.name).table())?;
@@ -68,7 +74,11 @@ pub fn open_quarantine(environment: &Environment, config: &Config, dataset: &Dat
 }
 
 /// The columns that the dataset's loads have stored. It is an error if its `partition_by` contradicts them.
-pub fn stored_schema(environment: &Environment, config: &Config, dataset: &Dataset) -> crate::Result<Option<Schema>> {
+pub fn stored_schema(
+    environment: &Environment,
+    config: &Config,
+    dataset: &Dataset,
+) -> crate::Result<Option<Schema>> {
     let layout = Layout::new(&config.lake, &dataset.name);
     if environment.store.head(&layout.table())?.is_none() {
         return Ok(None);
@@ -157,8 +167,13 @@ impl Surroundings<'_> {
     pub(crate) fn history(&self, limit: usize) -> Result<Vec<Past>, ReadError> {
         let Some(config) = self.config else { return Ok(Vec::new()) };
         let layout = Layout::new(&config.lake, &self.dataset.name);
-        let results = crate::history::latest(&*self.environment.store, &layout, limit);
-        Ok(results.map_err(ReadError::Store)?.iter().map(Past::of).collect())
+        let store = &*self.environment.store;
+        let results = crate::history::latest(store, &layout, limit).map_err(ReadError::Store)?;
+        let mut pasts = crate::accept::pasts(store, &layout, &results).map_err(ReadError::Store)?;
+        for (past, result) in pasts.iter_mut().zip(&results) {
+            past.is_same_data = self.replayed == Some(result.run_id.as_str());
+        }
+        Ok(pasts)
     }
 
     pub(crate) fn files(&self, path: &str) -> Result<Vec<Arc<dyn Object>>, ReadError> {

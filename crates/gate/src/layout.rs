@@ -3,6 +3,7 @@
 //! ```text
 //! {lake}/_lakegate/datasets/NAME/
 //!   table.json                               the schema and the partition keys
+//!   accepted.json                            the anomalies that are a new normal
 //!   ledger/KEY/000001.json                   the commits of one landing key, in order
 //!   ledger/KEY/000001.CONTENT.STAMP.loaded   the mark of a commit that is published
 //!   staging/KEY-000001/ATTEMPT/0             outputs that wait for their commit
@@ -28,6 +29,10 @@ impl Layout {
 
     pub(crate) fn table(&self) -> Location {
         self.root.join("table.json")
+    }
+
+    pub(crate) fn accepted(&self) -> Location {
+        self.root.join("accepted.json")
     }
 
     pub(crate) fn ledgers(&self) -> Location {

@@ -10,6 +10,7 @@
 //!
 //! There are no locks or leases, so a crash at any point needs no clean-up and no waiting.
 
+mod accept;
 mod attempt;
 mod catalog;
 mod check;
@@ -41,11 +42,12 @@ use std::time::Instant;
 use chrono::{DateTime, Utc};
 use lakegate_config::Config;
 use lakegate_model::RunResult;
-use lakegate_model::services::{Catalog, EventBus};
+use lakegate_model::services::{Catalog, EventBus, Rulesets};
 use lakegate_store::{Entry, Store};
 
+pub use accept::Acceptance;
 pub use check::Check;
-pub use config::{load_config, load_ruleset};
+pub use config::{load_config, load_glue_ruleset, load_ruleset};
 pub use config_edit::ConfigFile;
 pub use config_upload::{OnEdits, upload_config};
 pub use data::{open_curated, open_quarantine, open_records, stored_schema};
@@ -73,6 +75,8 @@ pub struct Environment {
     pub deadline: Option<Instant>,
     /// Keeps the `table` of each dataset whose curated folder is on S3.
     pub catalog: Option<Arc<dyn Catalog>>,
+    /// Has the rules that a config names as `glue://NAME`.
+    pub rulesets: Option<Arc<dyn Rulesets>>,
     /// Hears of each run in a lake on S3.
     pub events: Option<Arc<dyn EventBus>>,
 }
@@ -80,7 +84,7 @@ pub struct Environment {
 impl Environment {
     /// The real clock, and nobody watching.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, now: None, progress: Arc::new(|_, _| {}), deadline: None, catalog: None, events: None }
+        Self { store, now: None, progress: Arc::new(|_, _| {}), deadline: None, catalog: None, rulesets: None, events: None }
     }
 
     fn now(&self) -> DateTime<Utc> {

@@ -41,7 +41,7 @@ impl LiveConfig {
         };
         let here = Location::Local(std::env::current_dir().unwrap_or_default());
         let location = here.resolve(self.named.as_ref().ok_or_else(unset)?).map_err(Error::Refused)?;
-        let config = Arc::new(load_config(&*environment.store, &location)?);
+        let config = Arc::new(load_config(environment, &location)?);
         *loaded = Some((SystemTime::now(), Arc::clone(&config)));
         Ok(config)
     }

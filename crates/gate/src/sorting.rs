@@ -124,6 +124,7 @@ impl Sorting<'_> {
         };
         let context = Context {
             now: self.now,
+            data_time: self.surroundings.data_time,
             reference: &|alias| self.surroundings.reference(alias),
             files: &|path| self.surroundings.files(path),
             history: &|limit| self.surroundings.history(limit),

@@ -20,6 +20,7 @@ pub(crate) struct Heading {
     pub(crate) generation: u32,
     pub(crate) source: String,
     pub(crate) landed_at: Option<DateTime<Utc>>,
+    pub(crate) event_time: Option<DateTime<Utc>>,
     pub(crate) started_at: DateTime<Utc>,
     dataset: Option<String>,
     owner: Option<String>,
@@ -34,6 +35,7 @@ impl Heading {
             generation: 0,
             source: source.to_string(),
             landed_at: None,
+            event_time: None,
             started_at,
             dataset: dataset.map(|dataset| dataset.name.clone()),
             owner: dataset.and_then(|dataset| dataset.owner.clone()),
@@ -142,6 +144,7 @@ impl Verdict {
             over_budget: self.over_budget,
             owner: heading.owner,
             landed_at: heading.landed_at,
+            event_time: heading.event_time,
             started_at: heading.started_at,
             duration_ms: heading.stopwatch.elapsed().as_millis() as u64,
         }

@@ -54,6 +54,9 @@ pub struct RunResult {
     /// When the object landed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub landed_at: Option<DateTime<Utc>>,
+    /// The day that its key has under `source_layout`, at the time of day when it landed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event_time: Option<DateTime<Utc>>,
     /// The clock of the run, which is `now()` in its rules.
     pub started_at: DateTime<Utc>,
     /// The time from opening the object to the verdict.
@@ -74,6 +77,11 @@ impl RunResult {
     /// True for one result of each object: the one that counts for history, and for the counts of violations.
     pub fn is_first_look(&self) -> bool {
         self.generation == 0 && self.was_judged()
+    }
+
+    /// Where the object stands in the history of its metrics.
+    pub fn data_time(&self) -> DateTime<Utc> {
+        self.event_time.or(self.landed_at).unwrap_or(self.started_at)
     }
 
     /// Whether whatever started the run should stop: exit status 1 for `run`.
@@ -177,7 +185,10 @@ pub struct RuleResult {
     /// What was measured, under Glue's names. Always finite.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub metrics: BTreeMap<String, f64>,
-    /// Why it did not pass. Free of record values.
+    /// What `DetectAnomalies` expected of each metric that has enough history.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub expected: BTreeMap<String, ExpectedRange>,
+    /// Why it did not pass; from `DetectAnomalies`, also why it did. Free of record values.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// The rule's labels, with the ruleset's defaults.
@@ -189,6 +200,22 @@ impl RuleResult {
     /// Whether this is an expectation that only warns, and so has no part in the state or the score.
     pub fn only_warns(&self) -> bool {
         self.action == Some(Action::Warn)
+    }
+}
+
+/// The values of a metric that are no anomaly, both ends included.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct ExpectedRange {
+    /// The least.
+    pub low: f64,
+    /// The greatest.
+    pub high: f64,
+}
+
+impl ExpectedRange {
+    /// Whether `value` is as expected.
+    pub fn contains(&self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
     }
 }
 

@@ -56,7 +56,8 @@ fn failure(error_type: &str, error_message: String) -> Diagnostic {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_runtime::Error> {
-    let environment = Environment::new(Aws::from_env().store());
+    let aws = Aws::from_env();
+    let environment = Environment { rulesets: Some(aws.rulesets()), ..Environment::new(aws.store()) };
     let audit = Arc::new(Audit { environment, config: LiveConfig::from_env() });
     lambda_runtime::run(service_fn(|LambdaEvent { payload, context }: LambdaEvent<Value>| {
         let audit = Arc::clone(&audit);

@@ -32,6 +32,7 @@ impl Guard {
         let bus = std::env::var("LAKEGATE_EVENT_BUS").ok().filter(|name| !name.is_empty());
         let environment = Environment {
             catalog: Some(aws.catalog()),
+            rulesets: Some(aws.rulesets()),
             events: Some(aws.event_bus(bus.as_deref())),
             ..Environment::new(aws.store())
         };

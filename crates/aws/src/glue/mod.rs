@@ -5,6 +5,7 @@ mod columns;
 mod crawlers;
 mod partitions;
 mod register;
+mod rulesets;
 mod table;
 
 use std::collections::{HashMap, HashSet};

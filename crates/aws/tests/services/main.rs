@@ -10,6 +10,7 @@ mod environment;
 mod messages;
 mod reads;
 mod roles;
+mod rulesets;
 mod server;
 mod writes;
 

@@ -1,7 +1,6 @@
 use anyhow::{Context as _, Result};
 use clap::Args;
 use lakegate_config::{Dataset, Reference};
-use lakegate_gate::load_ruleset;
 use lakegate_model::{Action, Diagnostic, Diagnostics, Expectation, SourceText, State};
 
 use crate::Status;
@@ -21,7 +20,7 @@ The exit status is 1 if the state is FAILED.")]
 pub(crate) struct Check {
     /// A file, a folder or an s3:// URI
     data: String,
-    /// A DQDL ruleset
+    /// A DQDL ruleset: a file, or glue://NAME
     #[arg(long, value_name = "FILE")]
     rules: Option<String>,
     /// A SQL predicate that every record must meet; may be repeated
@@ -56,7 +55,7 @@ impl Check {
 
     fn add_rules(&self, context: &Context, dataset: &mut Dataset) -> Result<()> {
         if let Some(file) = &self.rules {
-            let ruleset = load_ruleset(context.store(), &context.locate(file)?, file)?;
+            let ruleset = context.ruleset(file)?;
             present::diagnostics(&ruleset.warnings);
             dataset.ruleset = Some(ruleset);
         }

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod accept;
 mod check;
 mod completions;
 mod crawler;
@@ -8,6 +9,7 @@ mod peek;
 mod publish;
 mod replay;
 mod run;
+mod sql;
 mod validate;
 mod watch;
 
@@ -25,6 +27,8 @@ pub(crate) enum Command {
     Check(check::Check),
     Run(run::Run),
     Replay(replay::Replay),
+    Accept(accept::Accept),
+    Sql(sql::Sql),
     Publish(publish::Publish),
     #[command(subcommand)]
     Crawler(crawler::Crawler),
@@ -40,6 +44,8 @@ impl Command {
             Self::Check(command) => command.run(context),
             Self::Run(command) => command.run(context),
             Self::Replay(command) => command.run(context),
+            Self::Accept(command) => command.run(context),
+            Self::Sql(command) => command.run(context),
             Self::Publish(command) => command.run(context),
             Self::Crawler(command) => command.run(context),
             Self::Completions(command) => command.run(),

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use clap::Args;
-use lakegate_gate::{Error, load_ruleset};
+use lakegate_gate::Error;
 use lakegate_model::text::{counted, printable};
 use lakegate_model::{Diagnostic, Diagnostics, Severity};
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ use crate::present;
   lakegate validate
   lakegate validate --rules orders.dqdl")]
 pub(crate) struct Validate {
-    /// Check only this DQDL file; no config is needed
+    /// Check only this DQDL file, or glue://NAME; no config is needed
     #[arg(long, value_name = "FILE")]
     rules: Option<String>,
 }
@@ -43,7 +43,7 @@ impl Validate {
     /// What is valid, in a line, and the warnings about it.
     fn load(&self, context: &Context) -> Result<(String, Vec<Diagnostic>)> {
         if let Some(file) = &self.rules {
-            let ruleset = load_ruleset(context.store(), &context.locate(file)?, file)?;
+            let ruleset = context.ruleset(file)?;
             return Ok((
                 format!("{file} is valid: {}", counted(ruleset.rules.len() as u64, "rule")),
                 ruleset.warnings,

@@ -195,11 +195,11 @@ fn names_that_are_unsafe_in_a_path() {
 
 #[test]
 fn features_that_this_version_lacks() {
-    let lines = "rules = 'glue://orders'\non_overwrite = 'replace'\ndedupe_by = ['id']\nprovenance = true\n\
+    let lines = "rules = 'glue://'\non_overwrite = 'replace'\ndedupe_by = ['id']\nprovenance = true\n\
                  sensitive = ['email']\n[datasets.orders.clean]\n[audits.daily]";
     assert_snapshot!(summary(with_orders(lines)), @r#"
-    Error 3:9 'glue://orders': `rules = "glue://orders"` is not supported in this version of lakegate
-      save the ruleset's text in a file, and name that file
+    Error 3:9 'glue://': `glue://` names no ruleset
+      write `glue://NAME`
     Error 4:16 'replace': `on_overwrite = "replace"` is not supported in this version of lakegate
       use `hold` or `append`
     Error 5:1 dedupe_by: `dedupe_by` is not supported in this version of lakegate

@@ -69,12 +69,7 @@ pub(crate) fn analyzer_gauge(check: &Check, binder: &mut Binder) -> Result<Gauge
 }
 
 pub(crate) fn unsupported(rule_type: RuleType) -> Trouble {
-    Trouble::new(match rule_type {
-        RuleType::DetectAnomalies => {
-            "`DetectAnomalies` is not supported; compare with earlier runs, as in `RowCount > avg(last(10)) * 0.8`".into()
-        }
-        other => format!("`{other}` is not supported; use `AllStatistics`"),
-    })
+    Trouble::new(format!("`{rule_type}` is not supported here; use the analyzer `AllStatistics`"))
 }
 
 /// The parser has seen to it that there are as many as the type takes.

@@ -8,6 +8,7 @@ fn after(row_counts: &[Option<f64>]) -> Trial {
     let past = |count: &Option<f64>| Past {
         at: now(),
         metrics: count.map(|count| ("Dataset.*.RowCount".to_owned(), count)).into_iter().collect(),
+        ..Past::default()
     };
     Trial { history: row_counts.iter().map(past).collect(), ..Trial::on(column(&["1", "2", "3", "4"])) }
 }
@@ -31,6 +32,7 @@ fn stored(judged: Judged) -> Past {
         over_budget: false,
         owner: None,
         landed_at: None,
+        event_time: None,
         generation: 0,
         started_at: now(),
         duration_ms: 0,
@@ -82,4 +84,49 @@ fn rules_that_share_a_metric_name_keep_their_own_history() {
     assert_eq!(first.outcomes(), [Fail; 7]);
     trial.history = vec![stored(first)];
     assert_eq!(trial.rules(rules).outcomes(), [Pass; 7]);
+}
+
+#[test]
+fn every_type_can_be_watched_and_fails_no_record() {
+    let usual = "n,m,s\n1,2,a\n2,4,b\n3,6,c\n4,8,d\n";
+    let odd = format!("n,m,s,new\n{}9,5,longer,x\n", ",1,a,x\n70,3,a,x\n".repeat(9));
+    for watched in [
+        "RowCount",
+        "ColumnCount",
+        "Completeness n",
+        "Uniqueness s",
+        "UniqueValueRatio s",
+        "DistinctValuesCount s",
+        "Mean n",
+        "Sum n",
+        "StandardDeviation n",
+        "Entropy s",
+        "ColumnLength s",
+        "ColumnValues n",
+        "ColumnCorrelation n m",
+        r#""CustomSQL" "select max(n) from primary""#,
+    ] {
+        let rule = format!("DetectAnomalies {watched}");
+        let first = Trial::on(usual).rules(&rule);
+        first.assert(Pass, &[]);
+        assert!(first.message().contains("history is too short"), "{}", first.message());
+        let history = vec![stored(first); 3];
+        Trial { history: history.clone(), ..Trial::on(usual) }.rules(&rule).assert(Pass, &[]);
+        let judged = Trial { history, ..Trial::on(&odd) }.rules(&rule);
+        judged.assert(Fail, &[]);
+        assert!(!stored(judged).incidents.is_empty());
+    }
+}
+
+#[test]
+fn the_range_is_reported_and_later_points_have_no_part_in_it() {
+    let mut trial = after(&[Some(1000.0); 5]);
+    let judged = trial.rules("DetectAnomalies RowCount");
+    assert_eq!(
+        judged.message(),
+        "`Dataset.*.RowCount` is 4, below the expected range of 860.6 to 1,162 (from 5 earlier values)"
+    );
+    assert!(judged.report.rules[0].expected["Dataset.*.RowCount"].contains(900.0));
+    trial.history[..3].iter_mut().for_each(|past| past.at += chrono::TimeDelta::days(1));
+    assert!(trial.rules("DetectAnomalies RowCount").message().ends_with("2 of 3 earlier values"));
 }

@@ -18,6 +18,8 @@ fn a_rule_that_would_be_an_error_gets_a_warning_at_the_place() {
         (r#"ColumnValues a matches "[a-""#, "[a-"),
         (r#"ColumnDataType a = "TEXT""#, r#"ColumnDataType a = "TEXT""#),
         ("ColumnValues a > last()", "ColumnValues a > last()"),
+        ("DetectAnomalies Mean", "DetectAnomalies Mean"),
+        (r#"DetectAnomalies "CustomSQL" "select lenght(a) from primary""#, "lenght"),
         ("RowCount > last(5)", "RowCount > last(5)"),
         (r#"RowCount > 5 labels=["on_row_failure"="drop"]"#, r#""on_row_failure"="drop""#),
     ] {
@@ -32,9 +34,9 @@ fn an_unknown_policy_is_one_error_however_many_rules_inherit_it() {
 }
 
 #[test]
-fn the_example_of_each_supported_rule_is_clean() {
+fn the_example_of_each_rule_is_clean() {
     for rule_type in RuleType::ALL.iter().filter(|rule_type| rule_type.signature().is_rule()) {
         let text = format!("Rules = [{}]", rule_type.signature().example);
-        assert_eq!(findings(&text).is_empty(), *rule_type != RuleType::DetectAnomalies, "{text}");
+        assert_eq!(findings(&text), [], "{text}");
     }
 }

@@ -7,4 +7,5 @@ mod history;
 mod lint;
 mod rules;
 mod scale;
+mod spark;
 mod trial;

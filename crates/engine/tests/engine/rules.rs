@@ -141,7 +141,7 @@ fn names_ignore_case_and_reach_into_structs() {
 #[test]
 fn only_a_rule_that_decides_fates_is_reported_as_unjudged() {
     let judged = Trial::on(column(&["1"])).rules(
-        r#"IsComplete "w", IsComplete "x" labels=["on_row_failure"="keep"], Mean "y" > 0, DetectAnomalies "RowCount""#,
+        r#"IsComplete "w", IsComplete "x" labels=["on_row_failure"="keep"], Mean "y" > 0, DetectAnomalies "Rows""#,
     );
     assert_eq!(judged.outcomes(), [Fail, Fail, Fail, Error]);
     assert_eq!(

@@ -28,15 +28,16 @@ pub(crate) fn column(values: &[&str]) -> String {
     values.iter().map(|value| format!("{{\"v\":{value}}}\n")).collect()
 }
 
-fn open(content: &str) -> Result<Records, ReadError> {
+fn open(content: &str, known: &Known) -> Result<Records, ReadError> {
     let name = if content.starts_with('{') { "data.jsonl" } else { "data.csv" };
     let object = MemoryObject::new(location(name), content.to_owned());
-    Records::open(vec![Arc::new(object)], &ReadOptions::default(), &Known::default())
+    Records::open(vec![Arc::new(object)], &ReadOptions::default(), known)
 }
 
 #[derive(Default)]
 pub(crate) struct Trial {
     pub(crate) data: String,
+    pub(crate) known: Known,
     pub(crate) reference: Option<String>,
     pub(crate) files: Vec<Arc<dyn Object>>,
     pub(crate) history: Vec<Past>,
@@ -79,14 +80,21 @@ impl Trial {
         let checks =
             Checks { ruleset: rules.map(ruleset), expectations, on_row_failure: self.on_row_failure };
         let is_outgrown = |error: &EngineError| matches!(error, EngineError::Read(ReadError::Outgrown));
-        let records = open(&self.data).expect("readable data");
+        let records = open(&self.data, &self.known).expect("readable data");
         records.settled(is_outgrown, |records| self.pass(&checks, records)).expect("an evaluation")
     }
 
     fn pass(&self, checks: &Checks, records: &Records) -> Result<Judged, EngineError> {
         let context = Context {
             now: now(),
-            reference: &|alias| self.reference.as_deref().filter(|_| alias == "other").map(open).transpose(),
+            data_time: now(),
+            reference: &|alias| {
+                self.reference
+                    .as_deref()
+                    .filter(|_| alias == "other")
+                    .map(|data| open(data, &Known::default()))
+                    .transpose()
+            },
             files: &|path| {
                 Ok(self
                     .files

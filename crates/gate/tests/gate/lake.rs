@@ -65,7 +65,7 @@ impl Lake {
     }
 
     pub(crate) fn config(&self) -> Result<lakegate_config::Config> {
-        load_config(&Folder, &Location::Local(self.root().join("lakegate.toml")))
+        load_config(&Environment::new(Arc::new(Folder)), &Location::Local(self.root().join("lakegate.toml")))
     }
 
     pub(crate) fn run_in(&self, environment: &Environment) -> Result<Vec<RunResult>> {

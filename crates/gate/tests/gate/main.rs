@@ -8,5 +8,6 @@ mod lake;
 mod policies;
 mod replay;
 mod rigged;
+mod rulesets;
 mod schemas;
 mod services;

@@ -73,6 +73,12 @@ pub trait Catalog: Send + Sync {
     ) -> Result<(), ServiceError>;
 }
 
+/// The rulesets that Glue Data Quality stores.
+pub trait Rulesets: Send + Sync {
+    /// The DQDL text of a ruleset, if it exists.
+    fn ruleset(&self, name: &str) -> Result<Option<String>, ServiceError>;
+}
+
 /// An EventBridge event.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {

@@ -38,7 +38,11 @@ impl Lake {
     }
 
     pub(super) fn on<T>(&self, store: Arc<dyn Store>, now: &str, work: impl FnOnce(Gate) -> T) -> T {
-        let config = load_config(&Folder, &Location::Local(self.0.path().join("lakegate.toml"))).unwrap();
+        let config = load_config(
+            &Environment::new(Arc::new(Folder)),
+            &Location::Local(self.0.path().join("lakegate.toml")),
+        )
+        .unwrap();
         let now = Some(format!("2025-03-{now}:00Z").parse().unwrap());
         work(Gate { environment: &Environment { now, ..Environment::new(store) }, config: &config })
     }

@@ -1,0 +1,53 @@
+use anyhow::Result;
+use chrono::{NaiveDate, NaiveTime};
+use clap::Args;
+use lakegate_gate::Gate;
+use lakegate_model::text::{counted, printable};
+
+use crate::Status;
+use crate::context::{Context, dataset_named};
+use crate::present;
+
+/// Tell DetectAnomalies that the latest anomalies are the new normal
+#[derive(Args)]
+#[command(after_help = "Examples:
+  lakegate accept orders                                 every metric that is anomalous now
+  lakegate accept orders --metric 'Dataset.*.RowCount'
+  lakegate accept orders --since 2026-03-01              all values from that day on
+
+Stored results stay as they are. Objects that were held for an anomaly are loaded by `lakegate replay`.")]
+pub(crate) struct Accept {
+    /// The dataset
+    dataset: String,
+    /// Only this metric, by its name in a result's `expected`
+    #[arg(long, value_name = "NAME")]
+    metric: Option<String>,
+    /// The UTC day on which the new normal began [default: the latest unbroken run of anomalies]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    since: Option<NaiveDate>,
+}
+
+impl Accept {
+    pub(super) fn run(&self, context: &Context) -> Result<Status> {
+        let config = context.config()?;
+        let gate = Gate { environment: &context.environment, config: &config };
+        let since = self.since.map(|day| day.and_time(NaiveTime::MIN).and_utc());
+        let accepted = gate.accept(dataset_named(&config, &self.dataset)?, self.metric.as_deref(), since)?;
+        for acceptance in &accepted {
+            if context.json {
+                present::json(acceptance)?;
+            } else {
+                let runs = counted(acceptance.runs.len() as u64, "run");
+                present::line(&printable(&format!("`{}` has a new normal, from {runs}", acceptance.metric)))?;
+            }
+        }
+        match since {
+            _ if !accepted.is_empty() => {}
+            Some(_) => present::note("nothing to accept: there is no open anomaly from that day on"),
+            None => present::note(
+                "nothing to accept: the latest values are normal; `--since` reaches further back",
+            ),
+        }
+        Ok(Status::Fine)
+    }
+}

@@ -1,0 +1,80 @@
+//! The scale on which a metric's noise is about the same at every level.
+
+/// What a metric is, as far as forecasting it goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Nature {
+    /// It grows with the amount of data.
+    Volume,
+    /// It lies between 0 and 1.
+    Share,
+    /// Any change is news.
+    Exact,
+    Other,
+}
+
+/// Keeps the odds of a share finite at 0 and at 1.
+const SHARE_MARGIN: f64 = 0.01;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Scale {
+    Logarithm {
+        offset: f64,
+    },
+    LogOdds,
+    /// In multiples of `unit`.
+    Linear {
+        unit: f64,
+    },
+}
+
+impl Nature {
+    /// A change that is too small to be worth an alarm, however steady the series has been.
+    pub(super) fn tolerance(self) -> f64 {
+        match self {
+            Self::Volume => 0.15,
+            Self::Share => 0.2,
+            Self::Exact => 0.0,
+            Self::Other => 0.01,
+        }
+    }
+
+    pub(super) fn scale(self, values: &[f64]) -> Scale {
+        let all = |test: fn(f64) -> bool| values.iter().copied().all(test);
+        match self {
+            Self::Exact => Scale::Linear { unit: 1.0 },
+            Self::Share => Scale::LogOdds,
+            Self::Volume if all(|value| value >= 0.0 && value.fract() == 0.0) => {
+                Scale::Logarithm { offset: 1.0 }
+            }
+            _ if all(|value| value > 0.0) => Scale::Logarithm { offset: 0.0 },
+            _ => {
+                let unit = super::model::median(values.iter().map(|value| value.abs()).collect());
+                Scale::Linear { unit: unit.filter(|unit| *unit > 0.0).unwrap_or(1.0) }
+            }
+        }
+    }
+}
+
+impl Scale {
+    pub(super) fn level(self, value: f64) -> f64 {
+        match self {
+            Self::Logarithm { offset } => (value + offset).ln(),
+            Self::LogOdds => {
+                let share = value.clamp(0.0, 1.0);
+                ((share + SHARE_MARGIN) / (1.0 - share + SHARE_MARGIN)).ln()
+            }
+            Self::Linear { unit } => value / unit,
+        }
+    }
+
+    /// Always finite.
+    pub(super) fn value(self, level: f64) -> f64 {
+        match self {
+            Self::Logarithm { offset } => (level.exp() - offset).clamp(0.0, f64::MAX),
+            Self::LogOdds => {
+                ((1.0 + 2.0 * SHARE_MARGIN) / (1.0 + (-level).exp()) - SHARE_MARGIN).clamp(0.0, 1.0)
+            }
+            Self::Linear { unit } => (level * unit).clamp(f64::MIN, f64::MAX),
+        }
+    }
+}

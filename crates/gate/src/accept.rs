@@ -1,0 +1,134 @@
+//! New normals: anomalies that a person has said are how the data is from now on.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use chrono::{DateTime, Utc};
+use lakegate_config::Dataset;
+use lakegate_engine::{Past, REMEMBERED_RUNS};
+use lakegate_model::text::listed;
+use lakegate_model::{RunResult, stored};
+use lakegate_store::{PutMode, Store};
+use serde::{Deserialize, Serialize};
+
+use crate::layout::{Layout, read_document};
+use crate::{Error, Gate, Result, history};
+
+/// Some runs whose values of one metric are its new normal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Acceptance {
+    /// The name of the series.
+    pub metric: String,
+    /// The ids of the runs, newest first.
+    pub runs: Vec<String>,
+    /// When it was accepted.
+    pub accepted_at: DateTime<Utc>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Acceptances {
+    version: u32,
+    accepted: Vec<Acceptance>,
+}
+
+/// What rules learn from `results`, with the new normals marked.
+pub(crate) fn pasts(
+    store: &dyn Store,
+    layout: &Layout,
+    results: &[RunResult],
+) -> lakegate_store::Result<Vec<Past>> {
+    let mut pasts: Vec<_> = results.iter().map(Past::of).collect();
+    // Only an incident can be accepted, so a history without any costs no further read.
+    if pasts.iter().any(|past| !past.incidents.is_empty())
+        && let Some((content, _)) = store.get(&layout.accepted())?
+    {
+        let document: Acceptances =
+            stored::decode(&content).map_err(|cause| lakegate_store::Error::Failed {
+                action: "open",
+                location: layout.accepted(),
+                cause: cause.to_string(),
+            })?;
+        mark(&mut pasts, results, &document.accepted);
+    }
+    Ok(pasts)
+}
+
+fn mark(pasts: &mut [Past], results: &[RunResult], accepted: &[Acceptance]) {
+    for (number, Acceptance { metric, runs, .. }) in accepted.iter().enumerate() {
+        let runs: HashSet<_> = runs.iter().collect();
+        for (past, _) in pasts.iter_mut().zip(results).filter(|(_, result)| runs.contains(&result.run_id)) {
+            past.accepted.insert(metric.clone(), number);
+        }
+    }
+}
+
+impl Gate<'_> {
+    /// Makes the latest unbroken run of anomalies of each metric its new normal; with `since`, all values from
+    /// then on, if an anomaly is among them. `only` names one metric. Gives what was newly accepted.
+    pub fn accept(
+        &self,
+        dataset: &Dataset,
+        only: Option<&str>,
+        since: Option<DateTime<Utc>>,
+    ) -> Result<Vec<Acceptance>> {
+        let (store, layout) = (&*self.environment.store, Layout::new(&self.config.lake, &dataset.name));
+        let mut results = history::latest(store, &layout, REMEMBERED_RUNS)?;
+        results.sort_by_key(|result| Reverse(result.data_time()));
+        let metrics = watched_metrics(&results, only)?;
+        loop {
+            let (mut document, mode) = match read_document::<Acceptances>(store, &layout.accepted())? {
+                Some((document, version)) => (document, PutMode::Replace(version)),
+                None => (Acceptances::default(), PutMode::Create),
+            };
+            let mut pasts: Vec<_> = results.iter().map(Past::of).collect();
+            mark(&mut pasts, &results, &document.accepted);
+            let acceptance = |metric: &&String| {
+                let runs = new_normal(metric, pasts.iter().zip(&results), since)?;
+                Some(Acceptance { metric: (*metric).clone(), runs, accepted_at: self.environment.now() })
+            };
+            let new: Vec<_> = metrics.iter().filter_map(acceptance).collect();
+            if new.is_empty() {
+                return Ok(new);
+            }
+            document.version = stored::VERSION;
+            document.accepted.extend(new.iter().cloned());
+            match store.put(&layout.accepted(), stored::encode(&document).into(), mode) {
+                Err(lakegate_store::Error::Conflict(_)) => {}
+                outcome => return Ok(outcome.map(|()| new)?),
+            }
+        }
+    }
+}
+
+fn watched_metrics<'a>(results: &'a [RunResult], only: Option<&str>) -> Result<Vec<&'a String>> {
+    let rules = results.iter().flat_map(|result| &result.rules);
+    let mut metrics: Vec<_> = rules.flat_map(|rule| rule.expected.keys()).collect();
+    metrics.sort_unstable();
+    metrics.dedup();
+    let Some(only) = only else { return Ok(metrics) };
+    match metrics.iter().find(|metric| **metric == only) {
+        Some(metric) => Ok(vec![metric]),
+        None if metrics.is_empty() => Err(Error::Refused(format!(
+            "`DetectAnomalies` has judged no metric of this dataset, so `{only}` has nothing to accept"
+        ))),
+        None => Err(Error::Refused(format!(
+            "`DetectAnomalies` has not judged `{only}`; name one of {}",
+            listed(metrics)
+        ))),
+    }
+}
+
+/// The ids of the runs to accept, from `runs` that are newest first.
+fn new_normal<'a>(
+    metric: &str,
+    runs: impl Iterator<Item = (&'a Past, &'a RunResult)>,
+    since: Option<DateTime<Utc>>,
+) -> Option<Vec<String>> {
+    let is_open = |past: &Past| past.incidents.contains(metric) && !past.accepted.contains_key(metric);
+    let chosen: Vec<_> = runs
+        .filter(|(past, _)| past.metrics.contains_key(metric))
+        .take_while(|(past, _)| since.map_or_else(|| is_open(past), |since| past.at >= since))
+        .collect();
+    let has_news = chosen.iter().any(|(past, _)| is_open(past));
+    has_news.then(|| chosen.iter().map(|(_, result)| result.run_id.clone()).collect())
+}
