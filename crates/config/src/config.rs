@@ -6,8 +6,8 @@ use lakegate_model::services::Role;
 use lakegate_model::{Diagnostic, Diagnostics, Location, ReadOptions, SourceText};
 
 use crate::connection::{self, Connection};
-use crate::target::{self, Target};
 use crate::rules::{ReadRules, RuleFiles};
+use crate::target::{self, Target};
 use crate::toml::{self, Entry, Findings, Section};
 use crate::{Crawler, Dataset, crawler, dataset, keys, overlap, path, read};
 

@@ -46,6 +46,9 @@ fn role_arn(text: &str) -> Result<String, Fault> {
         ["arn", _, "iam", "", _, role] if role.strip_prefix("role/").is_some_and(|name| !name.is_empty()) => {
             Ok(text.to_owned())
         }
-        _ => Err(Fault::new(format!("`{text}` is not the ARN of a role"), format!("write it like `{EXAMPLE}`"))),
+        _ => Err(Fault::new(
+            format!("`{text}` is not the ARN of a role"),
+            format!("write it like `{EXAMPLE}`"),
+        )),
     }
 }

@@ -19,10 +19,15 @@ pub struct ConfigFile<'a> {
 impl<'a> ConfigFile<'a> {
     /// Reads the current version, valid or not.
     pub fn read(environment: &'a Environment, location: &'a Location) -> Result<Self> {
-        let missing = || Error::Refused(format!("there is no config at `{location}`; write one with `lakegate init`, or name yours with `--config`"));
+        let missing = || {
+            Error::Refused(format!(
+                "there is no config at `{location}`; write one with `lakegate init`, or name yours with `--config`"
+            ))
+        };
         let (content, version) = environment.store.get(location)?.ok_or_else(missing)?;
-        let text = String::from_utf8(content.into())
-            .map_err(|_| Error::Refused(format!("`{location}` is not UTF-8 text; save it with that encoding")))?;
+        let text = String::from_utf8(content.into()).map_err(|_| {
+            Error::Refused(format!("`{location}` is not UTF-8 text; save it with that encoding"))
+        })?;
         Ok(Self { environment, location, text, version })
     }
 

@@ -90,7 +90,8 @@ fn collect(path: String, value: &Value, settings: &mut BTreeMap<String, String>)
             for item in items {
                 let field = |key| item.as_inline_table()?.get(key)?.as_str();
                 let meaning = (field("sql"), field("on_violation").unwrap_or("quarantine"));
-                settings.insert(format!("{path}.{}", name_of(item).unwrap_or_default()), format!("{meaning:?}"));
+                settings
+                    .insert(format!("{path}.{}", name_of(item).unwrap_or_default()), format!("{meaning:?}"));
             }
         }
         other => {
@@ -114,7 +115,8 @@ mod tests {
 
     #[test]
     fn layout_and_order_make_no_difference() {
-        let tables = "[[datasets.a.expect]]\nname = 'x'\nsql = '1'\n[[datasets.a.expect]]\nname = 'y'\nsql = '2'";
+        let tables =
+            "[[datasets.a.expect]]\nname = 'x'\nsql = '1'\n[[datasets.a.expect]]\nname = 'y'\nsql = '2'";
         let inline = r#"datasets.a.expect = [{name = "y", sql = "2"}, {name = "x", sql = "1", on_violation = "quarantine"}]"#;
         assert!(differences(tables, inline).is_empty());
         assert_eq!(Vec::from_iter(differences(tables, &tables.replace('2', "3"))), ["datasets.a.expect.y"]);

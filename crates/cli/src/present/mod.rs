@@ -2,6 +2,7 @@
 
 mod progress;
 mod result;
+mod rows;
 mod table;
 
 use std::io::{self, ErrorKind, Write};
@@ -13,6 +14,7 @@ use serde::Serialize;
 
 pub(crate) use self::progress::ProgressBar;
 pub(crate) use self::result::{Mood, fates, gated, samples};
+pub(crate) use self::rows::{RowFormat, RowPrinter};
 pub(crate) use self::table::Table;
 
 /// A line of the result. A reader that has left, such as `head`, changes neither the work nor its exit status.

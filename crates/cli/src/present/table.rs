@@ -1,6 +1,6 @@
 //! Aligned columns of text that came from users.
 
-use std::io;
+use std::{fmt, io};
 
 use arrow::array::{Array, RecordBatch};
 use arrow::error::ArrowError;
@@ -74,6 +74,12 @@ impl Table {
     /// Prints the table below a blank line, if it has rows.
     pub(crate) fn print(&self) -> io::Result<()> {
         if self.0.is_empty() { Ok(()) } else { super::line(&format!("\n{}", self.0.trim_fmt())) }
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.trim_fmt())
     }
 }
 

@@ -94,8 +94,10 @@ fn run_for(
         let server = scope.spawn(|| feed::serve(&records, wishes));
         let outcome = on_deep_stack(sql, move || {
             let mut query = syntax_tree(sql, now)?;
-            let _: ControlFlow<()> = query.visit(&mut Spelling::of(asker, tables));
-            let plan = plan(asker, query, tables, &requests).map_err(|error| SqlFault::of_planning(sql, &error))?;
+            let own = if asker == Asker::Person { interactive::own_names(&query) } else { Vec::new() };
+            let _: ControlFlow<()> = query.visit(&mut Spelling::of(asker, tables, own));
+            let plan =
+                plan(asker, query, tables, &requests).map_err(|error| SqlFault::of_planning(sql, &error))?;
             execute(asker, sql, &plan, receive)
         });
         server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| outcome)
@@ -122,14 +124,17 @@ fn dotted(name: &ObjectName) -> String {
 struct Spelling {
     written: Vec<String>,
     in_sql: Vec<String>,
+    /// Names that mean something else in this query, however like a column's they are.
+    own: Vec<String>,
 }
 
 impl Spelling {
-    fn of(asker: Asker, tables: &[(&str, &Records)]) -> Self {
+    fn of(asker: Asker, tables: &[(&str, &Records)], own: Vec<String>) -> Self {
         let columns = tables.iter().flat_map(|(_, records)| &records.schema().columns);
         Self {
             written: columns.map(|column| column.name.clone()).collect(),
             in_sql: tables.iter().flat_map(|(_, records)| asker.column_names(records)).collect(),
+            own,
         }
     }
 
@@ -137,7 +142,8 @@ impl Spelling {
         let column = find_column(self.written.iter().map(String::as_str), name);
         // An unquoted name may just as well be a function's, which must stay as it is.
         let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let is_exact = |column: &usize| !is_plain || self.written[*column] == name;
+        let may_differ = !is_plain && !self.own.contains(&name.to_lowercase());
+        let is_exact = |column: &usize| may_differ || self.written[*column] == name;
         column.filter(is_exact).map_or_else(|| name.to_lowercase(), |column| self.in_sql[column].clone())
     }
 }
@@ -160,8 +166,10 @@ fn plan(
     let mut catalog = Catalog::default();
     for (table, (name, records)) in tables.iter().enumerate() {
         let fields = arrow_schema(records.schema()).fields().clone();
-        let renamed =
-            fields.iter().zip(asker.column_names(records)).map(|(field, name)| (**field).clone().with_name(name));
+        let renamed = fields
+            .iter()
+            .zip(asker.column_names(records))
+            .map(|(field, name)| (**field).clone().with_name(name));
         let schema = Arc::new(Schema::new(renamed.collect::<Fields>()));
         let feed = Feed { table, schema: Arc::clone(&schema), requests: requests.clone() };
         let provider = StreamingTable::try_new(schema, vec![Arc::new(feed)])?;

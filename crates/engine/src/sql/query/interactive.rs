@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use arrow::array::RecordBatch;
 use chrono::{DateTime, Utc};
 use datafusion::common::DataFusionError;
-use datafusion::sql::sqlparser::ast::{ObjectName, Query, Spanned, Visit, Visitor};
+use datafusion::sql::sqlparser::ast::{ObjectName, Query, Select, SelectItem, Spanned, Visit, Visitor};
 use lakegate_model::{Column, Schema};
 use lakegate_records::{ReadError, Records, arrow_schema};
 
@@ -59,6 +59,14 @@ pub fn check_predicate_on(sql: &str, schema: &Schema) -> Result<(), SqlFault> {
     Predicate::bind(sql, arrow_schema(schema).fields(), DateTime::UNIX_EPOCH).map(drop)
 }
 
+/// The names of the query's tables, and those that it gives with `AS`, in lower case.
+pub(super) fn own_names(query: &Query) -> Vec<String> {
+    let mut names = Names::default();
+    let _: ControlFlow<()> = query.visit(&mut names);
+    let tables = names.read.iter().flat_map(|name| &name.0).filter_map(|part| part.as_ident());
+    tables.map(|part| part.value.to_lowercase()).chain(names.aliases).collect()
+}
+
 pub(super) fn in_full(sql: &str, cause: &DataFusionError) -> SqlFault {
     let fault = |message: String| SqlFault::new(0..sql.len(), message);
     match cause {
@@ -72,6 +80,7 @@ pub(super) fn in_full(sql: &str, cause: &DataFusionError) -> SqlFault {
 struct Names {
     read: Vec<ObjectName>,
     defined: Vec<String>,
+    aliases: Vec<String>,
 }
 
 impl Visitor for Names {
@@ -80,6 +89,18 @@ impl Visitor for Names {
     fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
         let definitions = query.with.iter().flat_map(|with| &with.cte_tables);
         self.defined.extend(definitions.map(|table| table.alias.name.value.to_lowercase()));
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<()> {
+        for item in &select.projection {
+            // In `trim("Full Name") AS "Full Name"` the name must go on meaning the column.
+            if let SelectItem::ExprWithAlias { expr, alias } = item
+                && !expr.to_string().to_lowercase().contains(&alias.to_string().to_lowercase())
+            {
+                self.aliases.push(alias.value.to_lowercase());
+            }
+        }
         ControlFlow::Continue(())
     }
 

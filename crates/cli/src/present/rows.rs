@@ -1,0 +1,156 @@
+//! The result of a query, printed as it arrives.
+
+use std::collections::HashSet;
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use clap::ValueEnum;
+use lakegate_model::text::{counted, printable};
+use lakegate_records::JsonRows;
+
+use super::Table;
+
+/// A table's rows wait until their widths are known, so a long one comes in pages.
+const PAGE_ROWS: usize = 1000;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum RowFormat {
+    Table,
+    Csv,
+    Json,
+}
+
+pub(crate) struct RowPrinter {
+    format: RowFormat,
+    /// The name of each column, and whether it holds numbers.
+    columns: Vec<(String, bool)>,
+    page: Vec<Vec<Option<String>>>,
+    rows: u64,
+}
+
+impl RowPrinter {
+    pub(crate) fn new(format: RowFormat) -> Self {
+        Self { format, columns: Vec::new(), page: Vec::new(), rows: 0 }
+    }
+
+    pub(crate) fn print(&mut self, batch: &RecordBatch) -> Result<()> {
+        let is_first = self.columns.is_empty();
+        if is_first {
+            self.columns = columns_of(batch);
+        }
+        self.rows += batch.num_rows() as u64;
+        match self.format {
+            RowFormat::Json => self.print_json(batch),
+            RowFormat::Csv => self.print_csv(batch, is_first),
+            RowFormat::Table => rows_of(batch)?.into_iter().try_for_each(|row| {
+                self.page.push(row);
+                if self.page.len() == PAGE_ROWS { self.print_page() } else { Ok(()) }
+            }),
+        }
+    }
+
+    pub(crate) fn finish(mut self) -> Result<()> {
+        if self.format == RowFormat::Table {
+            if !self.page.is_empty() || self.rows == 0 {
+                self.print_page()?;
+            }
+            super::aside(&format!("({})", counted(self.rows, "row")));
+        }
+        Ok(())
+    }
+
+    fn print_page(&mut self) -> Result<()> {
+        let mut table = Table::new(self.columns.iter().map(|(name, _)| name)).unwrapped();
+        for row in self.page.drain(..) {
+            table.push(row.iter().map(|cell| cell.as_deref().unwrap_or("null")));
+        }
+        let numeric = self.columns.iter().enumerate().filter(|(_, (_, is_number))| *is_number);
+        let table = numeric.fold(table, |table, (column, _)| table.with_numbers_in(column));
+        Ok(writeln!(io::stdout(), "{table}")?)
+    }
+
+    fn print_json(&self, batch: &RecordBatch) -> Result<()> {
+        let names = self.columns.iter().map(|(name, _)| name);
+        let batch = RecordBatch::try_from_iter(names.zip(batch.columns().iter().cloned()))?;
+        let (mut rows, mut lines) = (JsonRows::new(&batch)?, Vec::new());
+        for row in 0..batch.num_rows() {
+            rows.write(row, &mut lines);
+            lines.push(b'\n');
+        }
+        Ok(io::stdout().write_all(&lines)?)
+    }
+
+    fn print_csv(&self, batch: &RecordBatch, with_header: bool) -> Result<()> {
+        let to_terminal = io::stdout().is_terminal();
+        let mut lines = String::new();
+        let mut line = |fields: Vec<String>| lines += &(fields.join(",") + "\n");
+        if with_header {
+            line(self.columns.iter().map(|(name, _)| csv_text(name, to_terminal)).collect());
+        }
+        for row in rows_of(batch)? {
+            let field = |(cell, (_, is_number)): (Option<String>, &(String, bool))| match cell {
+                Some(text) if !is_number => csv_text(&text, to_terminal),
+                number => number.unwrap_or_default(),
+            };
+            line(row.into_iter().zip(&self.columns).map(field).collect());
+        }
+        Ok(io::stdout().write_all(lines.as_bytes())?)
+    }
+}
+
+/// A join can give two columns one name, and a reader of JSON would keep only one of them.
+fn columns_of(batch: &RecordBatch) -> Vec<(String, bool)> {
+    let mut taken = HashSet::new();
+    let mut columns = Vec::new();
+    for field in batch.schema_ref().fields() {
+        let (mut name, mut copies) = (field.name().clone(), 1);
+        while !taken.insert(name.clone()) {
+            copies += 1;
+            name = format!("{}_{copies}", field.name());
+        }
+        columns.push((name, field.data_type().is_numeric()));
+    }
+    columns
+}
+
+fn rows_of(batch: &RecordBatch) -> Result<Vec<Vec<Option<String>>>> {
+    let mut rows = vec![Vec::with_capacity(batch.num_columns()); batch.num_rows()];
+    for column in batch.columns() {
+        let nulls = column.logical_nulls();
+        for (place, (row, text)) in rows.iter_mut().zip(texts_of(column)?).enumerate() {
+            row.push(nulls.as_ref().is_none_or(|nulls| nulls.is_valid(place)).then_some(text));
+        }
+    }
+    Ok(rows)
+}
+
+/// Nested values are written as JSON, which can be read back.
+fn texts_of(column: &ArrayRef) -> Result<Vec<String>> {
+    if !column.data_type().is_nested() {
+        let formatter = ArrayFormatter::try_new(column, &FormatOptions::new())?;
+        return (0..column.len()).map(|row| Ok(formatter.value(row).try_to_string()?)).collect();
+    }
+    let alone = RecordBatch::try_from_iter([("", Arc::clone(column))])?;
+    let mut objects = JsonRows::new(&alone)?;
+    let value = |row| {
+        let mut object = Vec::new();
+        objects.write(row, &mut object);
+        String::from_utf8_lossy(&object[r#"{"":"#.len()..object.len() - 1]).into_owned()
+    };
+    Ok((0..column.len()).map(value).collect())
+}
+
+/// A text that no spreadsheet takes for a formula. Quotes tell an empty one from null.
+fn csv_text(text: &str, to_terminal: bool) -> String {
+    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    let mark = if is_formula { "'" } else { "" };
+    let text = if to_terminal { printable(text) } else { text.to_owned() };
+    if text.is_empty() || text.contains([',', ';', '"', '\t', '\r', '\n']) {
+        format!("\"{mark}{}\"", text.replace('"', "\"\""))
+    } else {
+        format!("{mark}{text}")
+    }
+}

@@ -1,0 +1,70 @@
+//! Queries over the lake. They can read the tables that `names` knows, and nothing else.
+
+mod names;
+mod select;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use lakegate_gate::{Gate, Result};
+use lakegate_model::{Diagnostic, Diagnostics, SourceText};
+
+use self::names::Table;
+pub(crate) use self::select::Select;
+use crate::statements::Located;
+
+/// A statement that gives rows.
+pub struct Query(Kind);
+
+enum Kind {
+    Select(Select),
+    ShowTables,
+    Describe(Arc<SourceText>, Located),
+}
+
+impl From<Select> for Query {
+    fn from(select: Select) -> Self {
+        Self(Kind::Select(select))
+    }
+}
+
+impl Query {
+    pub(crate) fn show_tables() -> Self {
+        Self(Kind::ShowTables)
+    }
+
+    pub(crate) fn describe(script: &Arc<SourceText>, table: Located) -> Self {
+        Self(Kind::Describe(Arc::clone(script), table))
+    }
+
+    /// Gives `receive` the result in one batch or more, of which some may be empty, until it breaks off.
+    pub fn run(
+        &self,
+        gate: Gate,
+        mut receive: impl FnMut(RecordBatch) -> ControlFlow<()> + Send,
+    ) -> Result<()> {
+        let listing = match &self.0 {
+            Kind::Select(select) => return select.run(gate, receive),
+            Kind::ShowTables => {
+                let rows = Table::all(gate.config).map(|(name, table)| (name, table.kind().to_owned()));
+                two_columns(["name", "kind"], rows)?
+            }
+            Kind::Describe(script, name) => {
+                let table = Table::named(gate.config, &name.text).map_err(|(message, help)| {
+                    Diagnostics::from(Diagnostic::error(script, name.span.clone(), message).with_help(help))
+                })?;
+                let columns = lakegate_engine::query_columns(&table.open(gate)?).into_iter();
+                two_columns(["name", "type"], columns.map(|column| (column.name, column.kind.to_string())))?
+            }
+        };
+        let _: ControlFlow<()> = receive(listing);
+        Ok(())
+    }
+}
+
+fn two_columns(names: [&str; 2], rows: impl Iterator<Item = (String, String)>) -> Result<RecordBatch> {
+    let columns: [Vec<String>; 2] = rows.unzip().into();
+    let columns = columns.map(|texts| Arc::new(StringArray::from(texts)) as ArrayRef);
+    Ok(RecordBatch::try_from_iter(names.into_iter().zip(columns))?)
+}

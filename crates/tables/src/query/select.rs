@@ -1,0 +1,78 @@
+//! A `SELECT`, as the engine reads it and as it was written.
+
+use std::collections::BTreeMap;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use lakegate_engine::{SqlFault, TableMention, query_tables, run_query};
+use lakegate_gate::{Gate, Result};
+use lakegate_model::{Diagnostic, Diagnostics, SourceText};
+
+use super::names::Table;
+use crate::statements::Located;
+
+pub(crate) struct Select {
+    script: Arc<SourceText>,
+    sql: String,
+    /// Offsets in `sql` and in the script from which on the two run alike.
+    anchors: Vec<(usize, usize)>,
+    tables: Vec<TableMention>,
+}
+
+impl Select {
+    /// The query at `span`, with `names` put in backticks.
+    pub(crate) fn new(
+        script: &Arc<SourceText>,
+        span: Range<usize>,
+        names: &[Located],
+    ) -> Result<Self, Diagnostic> {
+        let (mut sql, mut anchors, mut copied) = (String::new(), vec![(0, span.start)], span.start);
+        for name in names {
+            sql += &script.text[copied..name.span.start];
+            sql += &format!("`{}`", name.text.replace('`', "``"));
+            copied = name.span.end;
+            anchors.push((sql.len(), copied));
+        }
+        sql += &script.text[copied..span.end];
+        let mut select = Self { script: Arc::clone(script), sql, anchors, tables: Vec::new() };
+        select.tables = query_tables(&select.sql).map_err(|fault| select.locate(fault))?;
+        Ok(select)
+    }
+
+    pub(super) fn run(
+        &self,
+        gate: Gate,
+        receive: impl FnMut(RecordBatch) -> ControlFlow<()> + Send,
+    ) -> Result<()> {
+        let mistake = |fault| Diagnostics::from(self.locate(fault));
+        let mut opened = BTreeMap::new();
+        for TableMention { name, span, is_defined_in_query } in &self.tables {
+            match Table::named(gate.config, name) {
+                Ok(table) if !opened.contains_key(name) => drop(opened.insert(name, table.open(gate)?)),
+                Err((message, help)) if !is_defined_in_query => {
+                    return Err(mistake(SqlFault { span: span.clone(), message, help: Some(help) }).into());
+                }
+                _ => {}
+            }
+        }
+        let tables: Vec<_> = opened.iter().map(|(name, records)| (name.as_str(), records)).collect();
+        let now = gate.environment.now.unwrap_or_else(chrono::Utc::now);
+        Ok(run_query(&self.sql, &tables, now, receive)?.map_err(mistake)?)
+    }
+
+    fn locate(&self, SqlFault { span, message, help }: SqlFault) -> Diagnostic {
+        let in_script = |offset: usize| {
+            let anchor = self.anchors.iter().rfind(|(in_sql, _)| *in_sql <= offset);
+            anchor.map_or(offset, |(in_sql, in_script)| in_script + offset - in_sql)
+        };
+        let may_be_text = self.anchors.len() > 1 && message.starts_with("there is no column");
+        let help = help.or_else(|| {
+            may_be_text.then(|| "a text goes in single quotes, and a name in double ones".into())
+        });
+        Diagnostic {
+            help,
+            ..Diagnostic::error(&self.script, in_script(span.start)..in_script(span.end), message)
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! A script as statements, and Upsolver's statements as edits of the config.
+//!
+//! Text becomes tokens (`cursor`) and then statements (`grammar`, `options`, `unsupported`). An [`Edit`] is made
+//! to the config's text (`document`), checked, and stored by a conditional put (`apply`).
+
+mod apply;
+mod cursor;
+mod document;
+mod grammar;
+mod options;
+mod unsupported;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use lakegate_model::{Diagnostic, Expectation, SourceText};
+
+pub use self::apply::{Applied, apply};
+use self::cursor::Cursor;
+use crate::query::Query;
+
+/// One statement of a script.
+pub enum Statement {
+    /// It reads.
+    Query(Query),
+    /// It changes the config.
+    Edit(Edit),
+}
+
+/// The statements of `script`, which semicolons separate.
+pub fn parse(script: &Arc<SourceText>) -> Result<Vec<Statement>, Diagnostic> {
+    Cursor::for_each_statement(script)?.iter_mut().map(grammar::statement).collect()
+}
+
+/// A change to the config.
+pub struct Edit {
+    script: Arc<SourceText>,
+    /// The job, connection or table.
+    subject: Located,
+    change: Change,
+}
+
+/// A piece of the script, without its quotes.
+pub(crate) struct Located {
+    pub(crate) text: String,
+    pub(crate) span: Range<usize>,
+}
+
+enum Change {
+    CreateJob { options: Options, connection: Located, table: Located, expectations: Vec<NewExpectation> },
+    AlterJob(Vec<Alteration>),
+    CreateConnection(Options),
+    CreateTable(Options),
+}
+
+enum Alteration {
+    Add(NewExpectation),
+    Drop(Located),
+}
+
+struct NewExpectation {
+    expectation: Expectation,
+    name_span: Range<usize>,
+    /// Where its SQL begins in the script.
+    sql_start: usize,
+}
+
+/// What a `CREATE` says of its table in the config.
+#[derive(Clone, Default)]
+struct Options {
+    settings: Vec<Setting>,
+    comment: Option<String>,
+    if_not_exists: bool,
+    /// What the author should know about options that have no effect.
+    notes: Vec<String>,
+}
+
+#[derive(Clone)]
+struct Setting {
+    /// The inner table that holds the key, such as `read`.
+    table: Option<&'static str>,
+    key: String,
+    value: toml_edit::Value,
+}
+
+impl Options {
+    fn set(&mut self, key: &str, value: impl Into<toml_edit::Value>) {
+        self.settings.push(Setting { table: None, key: key.to_owned(), value: value.into() });
+    }
+
+    fn set_in(&mut self, table: &'static str, key: &str, value: impl Into<toml_edit::Value>) {
+        self.settings.push(Setting { table: Some(table), key: key.to_owned(), value: value.into() });
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.settings.iter().any(|setting| setting.key == key)
+    }
+}
+
+impl NewExpectation {
+    fn locate(&self, script: &Arc<SourceText>, fault: lakegate_engine::SqlFault) -> Diagnostic {
+        let span = self.sql_start + fault.span.start..self.sql_start + fault.span.end;
+        Diagnostic { help: fault.help, ..Diagnostic::error(script, span, fault.message) }
+    }
+}
