@@ -81,8 +81,8 @@ fn a_replay_is_a_run_but_adds_no_violations_rules_or_metrics() {
 fn a_metric_has_the_range_that_the_detector_expected() {
     let lake = Lake::new("rules = 'd.dqdl'");
     lake.write("d.dqdl", "Rules = [RowCount > 0, DetectAnomalies \"RowCount\"]");
-    let last = (10..30).map(|day| lake.gate(&format!("{day}T09:00"), &[1; 40])).last().unwrap();
-    let expected = last.rules[1].expected["Dataset.*.RowCount"];
+    let results: Vec<_> = (10..30).map(|day| lake.gate(&format!("{day}T09:00"), &[1; 40])).collect();
+    let expected = results[19].rules[1].expected["Dataset.*.RowCount"];
 
     let rows = lake.query("30T09:00", "metrics", "started_at expected_low expected_high");
     assert_eq!(rows[0], "2025-03-10T09:00:00Z null null");
