@@ -104,7 +104,9 @@ async fn load_config() -> SdkConfig {
 }
 
 async fn config_as(role: &Role, own: &SdkConfig) -> SdkConfig {
-    let mut provider = AssumeRoleProvider::builder(&role.arn).session_name("lakegate").configure(own);
+    // The provider panics on a config without a clock, as one that is built by hand may be.
+    let timed = own.to_builder().time_source(own.time_source().unwrap_or_default()).build();
+    let mut provider = AssumeRoleProvider::builder(&role.arn).session_name("lakegate").configure(&timed);
     if let Some(id) = &role.external_id {
         provider = provider.external_id(id);
     }
