@@ -106,14 +106,22 @@ fn columns_of(batch: &RecordBatch) -> Vec<(String, bool)> {
     let mut taken = HashSet::new();
     let mut columns = Vec::new();
     for field in batch.schema_ref().fields() {
-        let (mut name, mut copies) = (field.name().clone(), 1);
+        let base = last_field(field.name()).unwrap_or(field.name());
+        let (mut name, mut copies) = (base.to_owned(), 1);
         while !taken.insert(name.clone()) {
             copies += 1;
-            name = format!("{}_{copies}", field.name());
+            name = format!("{base}_{copies}");
         }
         columns.push((name, field.data_type().is_numeric()));
     }
     columns
+}
+
+/// The engine names a selected field `table.column[field]`; Athena and Spark name it `field`.
+fn last_field(name: &str) -> Option<&str> {
+    let (path, field) = name.strip_suffix(']')?.rsplit_once('[')?;
+    let is_path = path.contains('.') && !path.split('[').next()?.contains([' ', '(']);
+    (is_path && !path.contains("] ") && !field.contains('(')).then_some(field)
 }
 
 fn rows_of(batch: &RecordBatch) -> Result<Vec<Vec<Option<String>>>> {

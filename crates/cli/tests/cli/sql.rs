@@ -55,6 +55,8 @@ fn the_quarantine_has_typed_records_and_may_be_empty() {
     let typed = json!({"line": 3, "t": -2.5, "y": 2025, "m": 4, "a": 1, "n": "NA", "c": "Rome"});
     let malformed = json!({"line": 4, "t": null, "y": null, "m": null, "a": null, "n": null, "c": null});
     assert_eq!(rows(&sandbox, sql), json!([typed, malformed]));
+    let fields = "SELECT record.id, record.to.city FROM quarantine.orders WHERE line = 3";
+    assert_eq!(rows(&sandbox, fields), json!([{"id": 3, "city": "Rome"}]));
     assert_eq!(rows(&sandbox, "SELECT failed, record.id FROM quarantine.empty"), json!([]));
 }
 
