@@ -7,7 +7,7 @@ use lakegate_model::services::{Role, TableName};
 use lakegate_model::{DeclaredColumn, Location, OnNewColumn, ReadOptions, RowPolicy, is_hidden};
 
 use crate::config::Context;
-use crate::rules::{GLUE_SCHEME, glue_name};
+use crate::rules::{GLUE_SCHEME, detects_anomalies, glue_name};
 use crate::toml::{Entry, Fault, Section, Span};
 use crate::{
     Budget, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, columns, connection,
@@ -167,6 +167,8 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         }
     }
     let rules = section.get("rules").zip(rules_location.as_ref());
+    let ruleset = rules.and_then(|(entry, location)| context.rule_files.load(entry, location));
+    let may_detect_anomalies = glue_ruleset.is_some() || ruleset.iter().any(detects_anomalies);
     let dataset = Dataset {
         source: location("source").unwrap_or(defaults.source),
         source_role: section.read("connection", |entry| connection::role_of(entry, &context.connections)),
@@ -174,7 +176,7 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         quarantine: location("quarantine").unwrap_or(defaults.quarantine),
         name: defaults.name,
         filter: Filter::read(&section),
-        ruleset: rules.and_then(|(entry, location)| context.rule_files.load(entry, location)),
+        ruleset,
         rules_location,
         glue_ruleset,
         expectations: section.get("expect").map(expectation::read_all).unwrap_or_default(),
@@ -187,7 +189,7 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         owner: section.read("owner", Entry::text).map(str::to_owned),
         table,
         source_layout: section.read("source_layout", |entry| {
-            partition::read_layout(entry, &partition_by, written_rules.is_some())
+            partition::read_layout(entry, &partition_by, may_detect_anomalies)
         }),
         partition_by,
         read: read::options(&section),

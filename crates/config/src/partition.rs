@@ -58,12 +58,11 @@ fn next_key(text: &str, earlier: &[PartitionKey]) -> Result<PartitionKey, Fault>
 pub(crate) fn read_layout(
     entry: &Entry<'_>,
     partition_by: &[PartitionKey],
-    has_rules: bool,
+    dates_anomalies: bool,
 ) -> Option<SourceLayout> {
     let report = |error: LayoutError| entry.error_within(error.span, Fault::new(error.message, error.help));
     let layout = entry.text()?.parse().map_err(report).ok()?;
-    // A ruleset may have `DetectAnomalies`, whose points it dates.
-    if !has_rules && !partition_by.contains(&PartitionKey::EventDate) {
+    if !dates_anomalies && !partition_by.contains(&PartitionKey::EventDate) {
         let help = format!("it only sets `{EVENT_DATE}`; add that to `partition_by`");
         entry.warn(Fault::new("`source_layout` has no effect", help));
     }

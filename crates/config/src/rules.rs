@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lakegate_dqdl::Ruleset;
+use lakegate_dqdl::{RuleType, Ruleset};
 use lakegate_model::Location;
 
 use crate::toml::{Entry, Fault, Findings, source_text};
@@ -15,6 +15,11 @@ pub(crate) fn glue_name(text: &str) -> Result<String, Fault> {
     let name = text.strip_prefix(GLUE_SCHEME).filter(|name| !name.trim().is_empty());
     name.map(str::to_owned)
         .ok_or_else(|| Fault::new(format!("`{text}` names no ruleset"), "write `glue://NAME`"))
+}
+
+pub(crate) fn detects_anomalies(ruleset: &Ruleset) -> bool {
+    let mut checks = ruleset.rules.iter().flat_map(|rule| rule.checks());
+    checks.any(|check| check.rule_type == RuleType::DetectAnomalies)
 }
 
 pub(crate) type ReadRules<'a> = dyn Fn(&Location) -> Result<Vec<u8>, String> + 'a;

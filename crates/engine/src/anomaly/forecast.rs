@@ -8,8 +8,6 @@ pub(super) const FEWEST_POINTS: usize = 3;
 const DEVIATIONS: f64 = 4.0;
 /// A rhythm can be ruled out once it has had so many periods to show itself.
 const PERIODS_OF_DOUBT: i64 = 3;
-/// By what factor a time of the week that has not been seen yet may differ from the others.
-const UNSEEN_FACTOR: f64 = 10.0;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Point {
@@ -59,7 +57,7 @@ pub(super) fn forecast(points: &[Point], nature: Nature, at: i64) -> Result<Fore
         centres.fold((f64::MAX, f64::MIN), |(low, high), centre| (low.min(centre), high.max(centre)));
 
     let is_rough = !samples.iter().any(|sample| is_precedent(sample.at, at));
-    let unseen = if is_rough { UNSEEN_FACTOR.ln() } else { 0.0 };
+    let unseen = if is_rough { nature.leeway() } else { 0.0 };
     let width = (DEVIATIONS * deviation(model, &samples, at)).hypot(nature.tolerance()).max(unseen);
     Ok(Forecast {
         low: scale.value(low - width),

@@ -1,5 +1,7 @@
 //! The scale on which a metric's noise is about the same at every level.
 
+use std::f64::consts::{FRAC_PI_2, LN_10};
+
 /// What a metric is, as far as forecasting it goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Nature {
@@ -12,15 +14,13 @@ pub(super) enum Nature {
     Other,
 }
 
-/// Keeps the odds of a share finite at 0 and at 1.
-const SHARE_MARGIN: f64 = 0.01;
-
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Scale {
     Logarithm {
         offset: f64,
     },
-    LogOdds,
+    /// The arcsine of the root, which evens out the variance of a proportion.
+    Angle,
     /// In multiples of `unit`.
     Linear {
         unit: f64,
@@ -32,17 +32,22 @@ impl Nature {
     pub(super) fn tolerance(self) -> f64 {
         match self {
             Self::Volume => 0.15,
-            Self::Share => 0.2,
+            Self::Share => 0.045,
             Self::Exact => 0.0,
             Self::Other => 0.01,
         }
+    }
+
+    /// How far a time of the week that has not been seen yet may lie from the others.
+    pub(super) fn leeway(self) -> f64 {
+        if self == Self::Share { 0.3 } else { LN_10 }
     }
 
     pub(super) fn scale(self, values: &[f64]) -> Scale {
         let all = |test: fn(f64) -> bool| values.iter().copied().all(test);
         match self {
             Self::Exact => Scale::Linear { unit: 1.0 },
-            Self::Share => Scale::LogOdds,
+            Self::Share => Scale::Angle,
             Self::Volume if all(|value| value >= 0.0 && value.fract() == 0.0) => {
                 Scale::Logarithm { offset: 1.0 }
             }
@@ -59,10 +64,7 @@ impl Scale {
     pub(super) fn level(self, value: f64) -> f64 {
         match self {
             Self::Logarithm { offset } => (value + offset).ln(),
-            Self::LogOdds => {
-                let share = value.clamp(0.0, 1.0);
-                ((share + SHARE_MARGIN) / (1.0 - share + SHARE_MARGIN)).ln()
-            }
+            Self::Angle => value.clamp(0.0, 1.0).sqrt().asin(),
             Self::Linear { unit } => value / unit,
         }
     }
@@ -71,9 +73,7 @@ impl Scale {
     pub(super) fn value(self, level: f64) -> f64 {
         match self {
             Self::Logarithm { offset } => (level.exp() - offset).clamp(0.0, f64::MAX),
-            Self::LogOdds => {
-                ((1.0 + 2.0 * SHARE_MARGIN) / (1.0 + (-level).exp()) - SHARE_MARGIN).clamp(0.0, 1.0)
-            }
+            Self::Angle => level.clamp(0.0, FRAC_PI_2).sin().powi(2),
             Self::Linear { unit } => (level * unit).clamp(f64::MIN, f64::MAX),
         }
     }

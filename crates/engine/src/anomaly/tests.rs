@@ -77,8 +77,8 @@ fn a_daily_rhythm_is_learnt_within_a_weekly_one() {
 #[test]
 fn files_may_be_late_missing_or_several_a_day() {
     let mut rng = Rng::with_seed(2);
-    let irregular: Vec<_> =
-        days(130).filter_map(|day| (rng.f64() < 0.8).then(|| day + rng.i64(0..DAY))).collect();
+    let mut irregular: Vec<_> = days(130).map(|day| day + rng.i64(0..DAY)).collect();
+    irregular.retain(|_| rng.f64() < 0.8);
     assert_finds(counts(2, irregular, weekly), Volume, &[60, 85], |value| value * 2.0);
 
     let twice: Vec<_> = (0..120).map(|half| half * 12 * HOUR + 5 * HOUR + rng.i64(0..2 * HOUR)).collect();
@@ -100,6 +100,11 @@ fn constant_and_bounded_series_get_a_usable_range() {
     let mut rng = Rng::with_seed(5);
     let nearly_complete = days(150).map(|at| (at, 1.0 - 0.004 * noise(&mut rng).abs())).collect();
     assert_finds(nearly_complete, Share, &[50, 51, 120], |_| 0.9);
+    let mut stormy = || 1.0 - (0.01 * noise(&mut rng).exp()).min(0.15);
+    let mut stormy: Series = days(200).map(|at| (at, stormy())).collect();
+    stormy.iter_mut().skip(30).step_by(20).for_each(|point| point.1 = 0.6);
+    let flagged = feed(&mut Vec::new(), &stormy, Share);
+    assert!((30..200).step_by(20).all(|place| flagged.contains(&place)), "{flagged:?}");
     let about_zero = days(150).map(|at| (at, noise(&mut rng))).collect();
     assert_finds(about_zero, Other, &[50, 120], |_| 9.0);
 }
