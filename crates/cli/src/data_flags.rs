@@ -40,6 +40,9 @@ pub(crate) struct ReadFlags {
     /// The dotted path to the array of records in a JSON document
     #[arg(long, value_name = "PATH")]
     records_path: Option<String>,
+    /// The sheet of a workbook
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// A longer record is rejected [default: 16 MiB]
     #[arg(long, value_name = "N", hide_short_help = true)]
     max_record_bytes: Option<String>,
@@ -63,7 +66,7 @@ impl ReadFlags {
             ("encoding", &self.encoding),
             ("decimal", &self.decimal),
             ("date_format", &self.date_format),
-            ("records_path", &self.records_path),
+            ("records_path", &self.records_path), ("sheet", &self.sheet),
             ("max_record_bytes", &self.max_record_bytes),
             ("max_depth", &self.max_depth),
             ("max_columns", &self.max_columns),

@@ -30,7 +30,7 @@ pub(crate) static READ: Scope = Scope {
     header: "[datasets.NAME.read]",
     keys: &[
         "format", "delimiter", "quote", "header", "skip_rows", "encoding", "decimal", "date_format",
-        "records_path", "max_record_bytes", "max_depth", "max_columns", "max_partitions",
+        "records_path", "sheet", "max_record_bytes", "max_depth", "max_columns", "max_partitions",
     ],
 };
 

@@ -67,6 +67,7 @@ fn set(options: &mut ReadOptions, key: &str, value: &str) -> Result<(), Fault> {
         "decimal" => options.decimal = Some(choose(key, value, &[(".", b'.'), (",", b',')])?),
         "date_format" => options.date_format = Some(text(key, value)?),
         "records_path" => options.records_path = Some(text(key, value)?),
+        "sheet" => options.sheet = Some(text(key, value)?),
         "max_record_bytes" => options.limits.record_bytes = number(key, value, 1..=MAX_RECORD_BYTES)?,
         "max_depth" => options.limits.depth = number(key, value, 1..=MAX_DEPTH)?,
         "max_columns" => options.limits.columns = number(key, value, 1..=MAX_COUNT)?,

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use lakegate_config::Dataset;
-use lakegate_model::{Format, Location, RunResult};
+use lakegate_model::{Location, RunResult};
 use lakegate_store::Object;
 
 use crate::attempt::{Attempt, Prepared, Scope};
@@ -143,7 +143,7 @@ impl Gate<'_> {
         };
         if let Some(object) = landed {
             let is_by_number =
-                earlier.dialect.as_ref().is_some_and(|dialect| dialect.format() == Format::Parquet);
+                earlier.dialect.as_ref().is_some_and(|dialect| dialect.is_columnar());
             selection =
                 earlier.has_released.then(|| Selection::of(&*quarantine, is_by_number)).transpose()?;
             match self

@@ -12,6 +12,10 @@ pub enum Format {
     Json,
     /// Apache Parquet.
     Parquet,
+    /// An Apache Avro container file.
+    Avro,
+    /// An `.xlsx` or `.xls` workbook.
+    Excel,
 }
 
 impl Format {
@@ -22,6 +26,9 @@ impl Format {
         ("jsonl", Self::Json),
         ("ndjson", Self::Json),
         ("parquet", Self::Parquet),
+        ("avro", Self::Avro),
+        ("excel", Self::Excel),
+        ("xlsx", Self::Excel),
     ];
 }
 
@@ -46,6 +53,8 @@ pub struct ReadOptions {
     pub date_format: Option<String>,
     /// The dotted path to the array of records in a JSON document.
     pub records_path: Option<String>,
+    /// The sheet of a workbook.
+    pub sheet: Option<String>,
     /// Text that means null in every column.
     pub nulls: Vec<String>,
     /// Bounds on what one object may cost.

@@ -75,9 +75,9 @@ impl Dialect {
         }
     }
 
-    /// The file format.
-    pub fn format(&self) -> Format {
-        self.format
+    /// Whether its records are rows of typed values, and have no text.
+    pub fn is_columnar(&self) -> bool {
+        matches!(self.format, Format::Parquet | Format::Avro)
     }
 
     pub(crate) fn delimiter(&self) -> Option<char> {
@@ -90,7 +90,7 @@ impl Dialect {
         let mut found: Vec<_> = format.map(|(name, _)| ("format", (*name).to_owned())).into_iter().collect();
         found.extend(self.compression.iter().map(|name| ("compression", name.clone())));
         found.extend(self.encoding.clone().map(|name| ("encoding", name)));
-        if let Some(csv) = &self.csv {
+        if let Some(csv) = self.csv.as_ref().filter(|_| self.format == Format::Csv) {
             let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
             found.push(("delimiter", shown(csv.delimiter)));
             found.push(("quote", csv.quote.map_or("none".to_owned(), shown)));

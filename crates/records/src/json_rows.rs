@@ -60,6 +60,15 @@ fn present_value(array: &dyn Array) -> Result<Encoder<'_>, ArrowError> {
             Box::new(move |row, out| sequence(*b"[]", row * length..(row + 1) * length, out, &mut item))
         }
         DataType::Map(..) => map(array)?,
+        DataType::Union(fields, _) => {
+            let union = array.as_union();
+            let branches = fields.iter().map(|(id, _)| Ok((id, encoder(union.child(id))?)));
+            let mut branches = branches.collect::<Result<Vec<_>, ArrowError>>()?;
+            Box::new(move |row, out| {
+                let chosen = branches.iter_mut().filter(|(id, _)| *id == union.type_id(row));
+                chosen.for_each(|(_, branch)| branch(union.value_offset(row), out));
+            })
+        }
         DataType::Dictionary(..) if !array.as_any_dictionary().values().is_empty() => {
             let dictionary = array.as_any_dictionary();
             let (keys, mut value) = (dictionary.normalized_keys(), encoder(dictionary.values())?);

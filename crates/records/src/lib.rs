@@ -5,11 +5,14 @@
 //! the bytes into chunks of whole records (`input`) and types the chunks on every core (`columns`).
 
 mod arrow_types;
+mod avro;
 mod batch;
+mod columnar;
 mod columns;
 mod csv;
 mod dialect;
 mod error;
+mod excel;
 mod folders;
 mod infer;
 mod input;

@@ -35,6 +35,36 @@ impl Csv {
         known: &Known,
         notices: &mut Vec<String>,
     ) -> Result<Self, Stop> {
+        Self::detect_as(None, text, stage, observer, known, notices)
+    }
+
+    /// The same for the text of a sheet, whose syntax is no question.
+    pub(crate) fn detect_in_sheet(
+        text: &str,
+        stage: Stage,
+        observer: &Observer,
+        known: &Known,
+        notices: &mut Vec<String>,
+    ) -> Result<Self, Stop> {
+        let syntax = Syntax {
+            delimiter: b',',
+            quote: Some(b'"'),
+            backslash_escapes: false,
+            is_spaced: false,
+            has_cr_line_ends: false,
+            is_sheet: true,
+        };
+        Self::detect_as(Some(syntax), text, stage, observer, known, notices)
+    }
+
+    fn detect_as(
+        syntax: Option<Syntax>,
+        text: &str,
+        stage: Stage,
+        observer: &Observer,
+        known: &Known,
+        notices: &mut Vec<String>,
+    ) -> Result<Self, Stop> {
         let options = observer.options;
         let announced = announced_delimiter(text);
         let stored =
@@ -50,7 +80,10 @@ impl Csv {
                 .collect(),
             skip_lines: options.skip_rows.map_or(announced.is_some().into(), |rows| rows as u64),
         };
-        let mut sample = detector.best_sample(options.delimiter.or(announced));
+        let mut sample = syntax.map_or_else(
+            || detector.best_sample(options.delimiter.or(announced)),
+            |syntax| detector.sample(syntax),
+        );
         let titles = detector.title_rows(&sample);
         if titles > 0 {
             let lines = counted(sample.rows[titles].lines_above - detector.skip_lines, "line");
@@ -102,6 +135,7 @@ impl<'a> Detector<'a> {
             backslash_escapes: false,
             is_spaced: false,
             has_cr_line_ends: has_cr_line_ends(self.text),
+            is_sheet: false,
         };
         let occurs = |&delimiter: &u8| memchr::memchr(delimiter, self.text.as_bytes()).is_some();
         let candidates = DELIMITERS

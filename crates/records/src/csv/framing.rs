@@ -73,7 +73,7 @@ impl CsvFraming {
         {
             at = found + 1;
             if text[found] != quote {
-                *line_ends += u64::from(!text[found..].starts_with(b"\r\n"));
+                *line_ends += u64::from(!self.syntax.is_sheet && !text[found..].starts_with(b"\r\n"));
                 continue;
             }
             match self.syntax.quote_at(text, found) {
@@ -130,8 +130,11 @@ impl Framing for CsvFraming {
         if self.skip_lines == 0 && !self.skip_header {
             return Ok(self.record(text, stage));
         }
-        let step =
-            if self.skip_lines > 0 { self.line(text, 0, 0, stage, None) } else { self.record(text, stage) };
+        let step = if self.skip_lines > 0 && !self.syntax.is_sheet {
+            self.line(text, 0, 0, stage, None)
+        } else {
+            self.record(text, stage)
+        };
         let Step::Record { frame, .. } = step else { return Ok(Step::Unfinished { is_record: false }) };
         self.skip_header &= self.skip_lines > 0;
         self.skip_lines = self.skip_lines.saturating_sub(1);
@@ -165,6 +168,7 @@ mod tests {
                     backslash_escapes: seed & 1 == 0,
                     is_spaced: seed & 2 == 0,
                     has_cr_line_ends: seed & 4 == 0,
+                    is_sheet: false,
                 };
                 CsvFraming::new(syntax, seed / 8 % 2, seed & 16 == 0, 4)
             },

@@ -61,6 +61,7 @@ impl Csv {
             backslash_escapes,
             is_spaced,
             has_cr_line_ends: false,
+            is_sheet: false,
         };
         Self { syntax, skip_rows: 0, has_header: false, names: dialect.names.clone(), trailing_delimiters }
     }

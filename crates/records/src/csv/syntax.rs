@@ -12,6 +12,8 @@ pub(super) struct Syntax {
     pub(super) is_spaced: bool,
     /// A carriage return alone ends a line.
     pub(super) has_cr_line_ends: bool,
+    /// The text stands for a sheet, where a line break within a cell begins no row.
+    pub(super) is_sheet: bool,
 }
 
 /// What to make of a quoted field with a lone quote inside it.

@@ -2,6 +2,8 @@
 
 use std::io::{self, BufReader, Read};
 
+use lakegate_store::Object;
+
 use super::{Stream, peek};
 
 /// An upload is sometimes compressed once more by a tool that did not look.
@@ -9,7 +11,8 @@ const MAX_LAYERS: usize = 3;
 const BUFFER_BYTES: usize = 128 << 10;
 
 /// The content without its compression, and the names of the layers that were taken off.
-pub(crate) fn unpacked<'a>(mut stream: Stream<'a>, name: &str) -> io::Result<(Stream<'a>, Vec<String>)> {
+pub(crate) fn unpacked(object: &dyn Object) -> io::Result<(Stream<'_>, Vec<String>)> {
+    let (mut stream, name) = (object.stream()?, object.entry().location.name().to_lowercase());
     let mut layers = Vec::new();
     while layers.len() < MAX_LAYERS {
         let (head, whole) = peek(stream, 10)?;

@@ -4,6 +4,7 @@ mod chunks;
 mod compression;
 mod encoding;
 mod signature;
+mod spool;
 
 use std::io::{self, Read};
 
@@ -13,6 +14,7 @@ pub(crate) use chunks::{Chunk, Chunks, Flaw, Frame, Framing, Span, Stage, Step};
 pub(crate) use compression::unpacked;
 pub(crate) use encoding::{Census, Charset};
 pub(crate) use signature::foreign_format;
+pub(crate) use spool::{Spool, SpoolWriter};
 
 pub(crate) type Stream<'a> = Box<dyn Read + Send + 'a>;
 

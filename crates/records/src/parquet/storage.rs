@@ -1,17 +1,15 @@
 //! The bytes of a Parquet file, as the Parquet library asks for them.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
-use lakegate_store::{Error, Object};
+use lakegate_store::Object;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::error::Stop;
-use crate::input::unpacked;
 
 /// A row group up to this size is fetched in one request, and a larger one page by page.
 const WINDOW_BYTES: u64 = 64 << 20;
@@ -20,44 +18,18 @@ const HEADER_BYTES: u64 = 8 << 10;
 #[derive(Clone)]
 pub(super) struct Storage {
     object: Arc<dyn Object>,
-    /// A file that was compressed as a whole, unpacked.
-    spool: Option<Arc<Mutex<File>>>,
     size: u64,
     window: (u64, Bytes),
     failure: Arc<Mutex<Option<Stop>>>,
 }
 
 impl Storage {
-    pub(super) fn new(object: &Arc<dyn Object>, is_compressed: bool) -> Result<Self, Stop> {
-        let entry = object.entry();
-        let mut storage = Self {
-            object: Arc::clone(object),
-            spool: None,
-            size: entry.size,
-            window: (0, Bytes::new()),
-            failure: Arc::default(),
-        };
-        if is_compressed {
-            let scratch = |error| {
-                Stop::Store(Error::from_io("unpack into the temporary folder", &entry.location, error))
-            };
-            let (mut file, mut content) = (
-                tempfile::tempfile().map_err(scratch)?,
-                unpacked(object.stream()?, &entry.location.name().to_lowercase())?.0,
-            );
-            let mut piece = Vec::new();
-            while content.by_ref().take(1 << 20).read_to_end(&mut piece)? > 0 {
-                io::Write::write_all(&mut file, &piece).map_err(scratch)?;
-                piece.clear();
-            }
-            storage.size = file.stream_position().map_err(scratch)?;
-            storage.spool = Some(Arc::new(Mutex::new(file)));
-        }
-        Ok(storage)
+    pub(super) fn new(object: Arc<dyn Object>) -> Self {
+        Self { size: object.entry().size, object, window: (0, Bytes::new()), failure: Arc::default() }
     }
 
     pub(super) fn tail(&self, length: u64) -> io::Result<Bytes> {
-        self.fetch(self.size.saturating_sub(length)..self.size)
+        self.object.range(self.size.saturating_sub(length)..self.size)
     }
 
     pub(super) fn with_window(&self, range: Range<u64>) -> Result<Self> {
@@ -75,22 +47,10 @@ impl Storage {
         if *start <= range.start && range.end <= start + window.len() as u64 {
             return Ok(window.slice((range.start - start) as usize..(range.end - start) as usize));
         }
-        self.fetch(range).map_err(|error| {
+        self.object.range(range).map_err(|error| {
             *self.failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(error.into());
             ParquetError::General("the store failed".into())
         })
-    }
-
-    fn fetch(&self, range: Range<u64>) -> io::Result<Bytes> {
-        let Some(spool) = &self.spool else { return self.object.range(range) };
-        let (mut file, mut bytes) = (spool.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
-        let read = file
-            .seek(io::SeekFrom::Start(range.start))
-            .and_then(|_| file.by_ref().take(range.end - range.start).read_to_end(&mut bytes));
-        read.map_err(|error| {
-            Error::from_io("read the unpacked copy of", &self.object.entry().location, error)
-        })?;
-        Ok(bytes.into())
     }
 }
 

@@ -1,0 +1,32 @@
+//! UUIDs, which Glue has no type for. As text they can be compared with what people type.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::basic::LogicalType;
+
+/// `batch` with its top-level UUID columns as text.
+pub(super) fn as_text(batch: RecordBatch, metadata: &ArrowReaderMetadata) -> RecordBatch {
+    let declared = metadata.parquet_schema().root_schema().get_fields().iter();
+    let are_uuids =
+        declared.map(|field| field.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid));
+    if !are_uuids.clone().any(|is_uuid| is_uuid) {
+        return batch;
+    }
+    let columns = batch.columns().iter().zip(are_uuids).map(|(column, is_uuid)| {
+        match column.as_fixed_size_binary_opt() {
+            Some(ids) if is_uuid => {
+                Arc::new(ids.iter().map(|id| id.map(spelt)).collect::<StringArray>()) as ArrayRef
+            }
+            _ => Arc::clone(column),
+        }
+    });
+    let names = batch.schema_ref().fields().iter().map(|field| field.name());
+    RecordBatch::try_from_iter(names.zip(columns)).expect("the columns keep their length")
+}
+
+fn spelt(id: &[u8]) -> String {
+    let dash = |at| if matches!(at, 4 | 6 | 8 | 10) { "-" } else { "" };
+    id.iter().enumerate().map(|(at, byte)| format!("{}{byte:02x}", dash(at))).collect()
+}

@@ -1,0 +1,190 @@
+//! Finding out what an object is. A format is added here, and in the layouts of its parent.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use lakegate_model::Format;
+use lakegate_store::Object;
+
+use super::{Layout, Source};
+use crate::avro::{self, Avro};
+use crate::csv::Csv;
+use crate::error::Stop;
+use crate::infer::Observer;
+use crate::input::{Census, Charset, Spool, Stage, Stream, foreign_format, peek, unpacked};
+use crate::json::Json;
+use crate::parquet::Parquet;
+use crate::{Dialect, Known, excel};
+
+const HEAD_BYTES: usize = 64 << 10;
+
+impl Source {
+    pub(crate) fn detect(object: &Arc<dyn Object>, observer: &Observer, known: &Known) -> Result<Self, Stop> {
+        let configured =
+            observer.options.encoding.as_deref().map(Charset::named).transpose().map_err(Stop::Unreadable)?;
+        if let Some(dialect) = known.set_aside.clone() {
+            let layout = dialect
+                .csv
+                .as_ref()
+                .map_or(Layout::Json(Json::LINES), |csv| Layout::Csv(Csv::of_records(csv)));
+            return Ok(Self {
+                charset: configured.unwrap_or(Charset::UTF_8),
+                is_set_aside: true,
+                dialect,
+                ..Self::new(object, layout, Format::Json)
+            });
+        }
+
+        let (content, compression) = unpacked(&**object)?;
+        let (head, content) = peek(content, 512)?;
+        let mut source = match binary_format(&head, observer.options.format)? {
+            Some(Format::Parquet) => {
+                let whole = if compression.is_empty() {
+                    Arc::clone(object)
+                } else {
+                    Spool::unpacking(&**object)?.shared()
+                };
+                Self::new(object, Layout::Parquet(Parquet::open(whole)?), Format::Parquet)
+            }
+            Some(Format::Avro) => {
+                Self::new(object, Layout::Avro(Avro::open(&**object)?.schema()), Format::Avro)
+            }
+            Some(_) => Self::of_workbook(object, observer, known)?,
+            None => {
+                Self::of_text(object, content, &head, Charset::detect(&head, configured), observer, known)?
+            }
+        };
+        source.dialect.compression = compression;
+        Ok(source)
+    }
+
+    fn new(object: &Arc<dyn Object>, layout: Layout, format: Format) -> Self {
+        let mut dialect = Dialect::of(format);
+        match &layout {
+            Layout::Csv(csv) => dialect.csv = Some(csv.dialect()),
+            Layout::Json(json) => dialect.records_path.clone_from(&json.records_path),
+            Layout::Parquet(_) | Layout::Avro(_) => {}
+        }
+        Self {
+            object: Arc::clone(object),
+            charset: Charset::UTF_8,
+            layout,
+            is_set_aside: false,
+            dialect,
+            notices: Vec::new(),
+        }
+    }
+
+    fn of_workbook(object: &Arc<dyn Object>, observer: &Observer, known: &Known) -> Result<Self, Stop> {
+        let mut notices = Vec::new();
+        let sheet = excel::as_text(&**object, observer.options.sheet.as_deref(), &mut notices)?.shared();
+        let (text, stage) = beginning(sheet.stream()?, observer)?;
+        let csv =
+            Csv::detect_in_sheet(&String::from_utf8_lossy(&text), stage, observer, known, &mut notices)?;
+        Ok(Self { notices, ..Self::new(&sheet, Layout::Csv(csv), Format::Excel) })
+    }
+
+    fn of_text(
+        object: &Arc<dyn Object>,
+        content: Stream,
+        head: &[u8],
+        charset: Charset,
+        observer: &Observer,
+        known: &Known,
+    ) -> Result<Self, Stop> {
+        let (options, name) = (observer.options, object.entry().location.name().to_lowercase());
+        let (text, stage) = beginning(charset.decoded(content)?, observer)?;
+        let is_forced = options.format.is_some() && options.encoding.is_some();
+        if let Some(foreign) = foreign_format(head, &text).filter(|_| !is_forced) {
+            return Err(Stop::Unreadable(foreign));
+        }
+        let is_damaged =
+            str::from_utf8(&text).is_err_and(|error| error.error_len().is_some() || stage == Stage::End);
+        if is_damaged && let Some(western) = Self::if_western(object, charset, observer, known)? {
+            return Ok(western);
+        }
+
+        let (text, mut notices) = (String::from_utf8_lossy(&text), Vec::new());
+        let is_named_json = [".json", ".ndjson"].iter().any(|extension| name.contains(extension));
+        let is_json = || {
+            Json::begins(&text)
+                || options.records_path.is_some()
+                || (is_named_json && text.trim_start().starts_with(['{', '[']))
+        };
+        let mut source = if options.format.map_or_else(is_json, |format| format == Format::Json) {
+            Self::new(
+                object,
+                Layout::Json(Json::detect(&text, &name, options, known, &mut notices)),
+                Format::Json,
+            )
+        } else {
+            Self::new(
+                object,
+                Layout::Csv(Csv::detect(&text, stage, observer, known, &mut notices)?),
+                Format::Csv,
+            )
+        };
+        source.dialect.encoding = Some(charset.name());
+        Ok(Self { charset, notices, ..source })
+    }
+
+    /// The object read as Windows-1252, if UTF-8 was only assumed and its bytes as a whole speak against that.
+    fn if_western(
+        object: &Arc<dyn Object>,
+        charset: Charset,
+        observer: &Observer,
+        known: &Known,
+    ) -> Result<Option<Self>, Stop> {
+        if !charset.is_assumed || !Census::is_windows_1252(unpacked(&**object)?.0)? {
+            return Ok(None);
+        }
+        let (content, compression) = unpacked(&**object)?;
+        let mut western = Self::of_text(object, content, &[], Charset::WINDOWS_1252, observer, known)?;
+        western.dialect.compression = compression;
+        western.notices.push(
+            "the text is not UTF-8, and is read as Windows-1252; set `encoding` if that is wrong".into(),
+        );
+        Ok(Some(western))
+    }
+
+    pub(crate) fn reconsidered(&self, observer: &Observer, known: &Known) -> Result<Option<Self>, Stop> {
+        Self::if_western(&self.object, self.charset, observer, known)
+    }
+}
+
+/// `None` for text. An empty file is text whatever is `configured`, since it is a run of zero rows.
+fn binary_format(head: &[u8], configured: Option<Format>) -> Result<Option<Format>, Stop> {
+    let is_text = |byte: &u8| matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r');
+    let signed = match head.strip_prefix(b"PAR1") {
+        Some(rest) => (!rest.first().is_some_and(is_text) || configured == Some(Format::Parquet))
+            .then_some(Format::Parquet),
+        None if head.starts_with(avro::SIGNATURE) => Some(Format::Avro),
+        None => excel::may_be_workbook(head).then_some(Format::Excel),
+    };
+    let wanted =
+        configured.map(|format| Some(format).filter(|format| !matches!(format, Format::Csv | Format::Json)));
+    match wanted {
+        Some(wanted) if wanted != signed && !head.is_empty() => Err(Stop::Unreadable(
+            "its content is of another format than `format` names; check that setting".into(),
+        )),
+        _ => Ok(signed),
+    }
+}
+
+/// Enough of the text to tell its layout: a few lines past `skip_rows`, unless they are longer than records may be.
+fn beginning(mut text: Stream, observer: &Observer) -> io::Result<(Vec<u8>, Stage)> {
+    let (limit, skipped) = (observer.options.limits.record_bytes, observer.options.skip_rows.unwrap_or(0));
+    let (mut head, mut wanted) = (Vec::new(), HEAD_BYTES);
+    loop {
+        text.by_ref().take((wanted - head.len()) as u64).read_to_end(&mut head)?;
+        let lines = |end| memchr::memchr_iter(end, &head).count();
+        if head.len() < wanted {
+            return Ok((head, Stage::End));
+        }
+        // A quote that is still open here is judged as if it never closed, which only the sample suffers from.
+        if wanted > limit || lines(b'\n').max(lines(b'\r')) > skipped + 8 {
+            return Ok((head, Stage::Limit));
+        }
+        wanted = (wanted * 4).min(limit + 3);
+    }
+}

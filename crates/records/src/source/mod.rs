@@ -1,0 +1,136 @@
+//! One object, with its format and dialect found out.
+
+mod detect;
+
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use lakegate_model::Location;
+use lakegate_store::Object;
+
+use crate::avro::Avro;
+use crate::columnar::{self, Rows};
+use crate::csv::Csv;
+use crate::error::Stop;
+use crate::infer::{Evidence, Observer};
+use crate::input::{Charset, Chunk, Chunks, Flaw, Stream, unpacked};
+use crate::json::{self, Json};
+use crate::parquet::Parquet;
+use crate::typing::{BatchBuilder, Findings, Typing};
+use crate::{Batch, Dialect, set_aside};
+
+/// A chunk has at most this many values once it is typed, however short its records are.
+const CHUNK_VALUES: usize = 1 << 20;
+
+pub(crate) struct Source {
+    object: Arc<dyn Object>,
+    charset: Charset,
+    layout: Layout,
+    /// The object is a quarantine file, and the layout is that of the records in it.
+    is_set_aside: bool,
+    pub(crate) dialect: Dialect,
+    pub(crate) notices: Vec<String>,
+}
+
+enum Layout {
+    Csv(Csv),
+    Json(Json),
+    Parquet(Parquet),
+    Avro(SchemaRef),
+}
+
+/// A share of an object that can be worked on by itself.
+pub(crate) enum Piece {
+    Text(Chunk),
+    Rows(Rows),
+}
+
+pub(crate) type Pieces<'a> = Box<dyn Iterator<Item = Result<Piece, Stop>> + Send + 'a>;
+
+impl Source {
+    /// Whether `piece` casts doubt on an encoding that was only assumed.
+    pub(crate) fn doubts_encoding(&self, piece: &Piece) -> bool {
+        matches!(piece, Piece::Text(chunk) if self.charset.is_assumed && !chunk.text.is_ascii() && chunk.records().any(|(_, text)| text == Err(Flaw::NotUtf8)))
+    }
+
+    pub(crate) fn location(&self) -> &Location {
+        &self.object.entry().location
+    }
+
+    /// Whether the values have to be read to know the types.
+    pub(crate) fn is_text(&self) -> bool {
+        matches!(self.layout, Layout::Csv(_) | Layout::Json(_))
+    }
+
+    /// What is known of the columns before any record is read.
+    pub(crate) fn columns(&self, observer: &Observer) -> Result<Evidence, Stop> {
+        match &self.layout {
+            Layout::Csv(csv) => Ok(csv.columns(observer)),
+            Layout::Json(_) => Ok(Evidence::default()),
+            Layout::Parquet(parquet) => columnar::columns(&parquet.schema(), observer),
+            Layout::Avro(schema) => columnar::columns(schema, observer),
+        }
+    }
+
+    /// `width` is the number of arrays that a batch will have.
+    pub(crate) fn pieces(&self, limit: usize, width: usize) -> Pieces<'_> {
+        let max_records = (CHUNK_VALUES / width.max(64)).max(16);
+        let pieces =
+            || -> Result<Pieces, Stop> {
+                Ok(match &self.layout {
+                    layout if self.is_set_aside => {
+                        let csv = if let Layout::Csv(csv) = layout { Some(csv) } else { None };
+                        let lines = Chunks::new(
+                            self.object.stream()?,
+                            Json::LINES.framing(),
+                            i32::MAX as usize,
+                            max_records,
+                        );
+                        Box::new(lines.map(move |lines| {
+                            set_aside::unwrapped(&lines?, csv, self.charset).map(Piece::Text)
+                        }))
+                    }
+                    Layout::Csv(csv) => Box::new(
+                        Chunks::new(self.text()?, csv.framing(), limit, max_records)
+                            .map(|chunk| chunk.map(Piece::Text)),
+                    ),
+                    Layout::Json(json) => Box::new(
+                        Chunks::new(self.text()?, json.framing(), limit, max_records)
+                            .map(|chunk| chunk.map(Piece::Text)),
+                    ),
+                    Layout::Parquet(parquet) => Box::new(parquet.rows().map(|rows| rows.map(Piece::Rows))),
+                    Layout::Avro(_) => Box::new(Avro::open(&*self.object)?.map(|rows| rows.map(Piece::Rows))),
+                })
+            };
+        pieces().unwrap_or_else(|stop| Box::new(std::iter::once(Err(stop))))
+    }
+
+    fn text(&self) -> std::io::Result<Stream<'_>> {
+        self.charset.decoded(unpacked(&*self.object)?.0)
+    }
+
+    pub(crate) fn observe(&self, piece: &Piece, observer: &Observer) -> Result<Evidence, Stop> {
+        match (piece, &self.layout) {
+            (Piece::Text(chunk), Layout::Csv(csv)) => Ok(csv.observe(chunk, observer)),
+            (Piece::Text(chunk), _) => json::observe(chunk, observer),
+            (Piece::Rows(_), _) => Ok(Evidence::default()),
+        }
+    }
+
+    pub(crate) fn decode(&self, piece: Piece, typing: &Typing) -> Result<(Batch, Findings), Stop> {
+        let chunk = match piece {
+            Piece::Rows(rows) => return rows.decode(typing, self.location()),
+            Piece::Text(chunk) => chunk,
+        };
+        let mut builder = BatchBuilder::new(typing, &chunk);
+        match &self.layout {
+            Layout::Csv(csv) => csv.decode(&chunk, typing, &mut builder)?,
+            _ => json::decode(&chunk, typing, &mut builder)?,
+        }
+        let (batch, findings) = builder.finish(self.location());
+        if typing.is_guess && !batch.rejected.is_empty() && self.doubts_encoding(&Piece::Text(chunk)) {
+            return Err(Stop::Outgrown);
+        }
+        Ok((batch, findings))
+    }
+}
