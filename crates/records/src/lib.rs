@@ -7,6 +7,7 @@
 mod arrow_types;
 mod avro;
 mod batch;
+mod blocks;
 mod columnar;
 mod columns;
 mod csv;
@@ -25,7 +26,6 @@ mod set_aside;
 mod source;
 mod typing;
 mod values;
-mod words;
 
 pub use arrow_types::{arrow_schema, arrow_type};
 pub use batch::{Batch, Rejected, Summary};

@@ -63,6 +63,11 @@ impl<'a> Misfits<'a> {
         self.reasons.is_empty()
     }
 
+    /// Whether anything was wrong, which is forgotten so that each record can be tried alone.
+    pub(crate) fn take_any(&mut self) -> bool {
+        !std::mem::take(&mut self.reasons).is_empty()
+    }
+
     pub(crate) fn add(&mut self, reason: String) {
         if self.reasons.len() < MAX_REASONS {
             self.reasons.push(reason);

@@ -22,6 +22,7 @@ impl<W: Write + Send> ParquetFile<W> {
             .set_compression(Compression::SNAPPY)
             // A column with more distinct values than this gains little from a dictionary, and hashing them is slow.
             .set_dictionary_page_size_limit(128 << 10)
+            .set_write_batch_size(8192)
             .build();
         let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
         Ok(Self(ArrowWriter::try_new_with_options(Lent(Some(out)), schema, options)?))

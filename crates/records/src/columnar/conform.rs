@@ -74,7 +74,7 @@ pub(super) fn conform(
         }
         (DataType::Utf8, ColumnType::String) if conventions.has_nulls() => nullif(
             array,
-            &BooleanArray::from_unary(array.as_string::<i32>(), |text| conventions.is_null(text)),
+            &BooleanArray::from_unary(array.as_string::<i32>(), |text| conventions.is_null(text.as_bytes())),
         )
         .ok(),
         (given, kind) if is_widening(given, kind) => {

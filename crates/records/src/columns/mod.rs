@@ -56,7 +56,7 @@ impl<'a> Builder<'a> {
             ColumnType::Float | ColumnType::Double => Values::Floats(Vec::with_capacity(rows)),
             ColumnType::Decimal { .. } => Values::Decimals(Vec::with_capacity(rows)),
             ColumnType::String | ColumnType::Binary => {
-                Values::Bytes(offsets(), Vec::with_capacity(rows * 12))
+                Values::Bytes(offsets(), Vec::with_capacity(rows * 16))
             }
             ColumnType::Array(_) | ColumnType::Map(..) => Values::Offsets(offsets()),
             _ => Values::Integers(Vec::with_capacity(rows)),
@@ -92,6 +92,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Ends a struct, an array or a map whose children have been pushed. A field that was not is null.
+    #[inline]
     pub(crate) fn close(&mut self) {
         self.length += 1;
         match &mut self.values {
@@ -99,6 +100,14 @@ impl<'a> Builder<'a> {
             _ => {
                 self.children.iter_mut().filter(|field| field.length < self.length).for_each(Self::push_null)
             }
+        }
+    }
+
+    /// Ends `rows` structs at once.
+    pub(crate) fn close_many(&mut self, rows: usize) {
+        self.length += rows;
+        for field in &mut self.children {
+            (field.length..self.length).for_each(|_| field.push_null());
         }
     }
 

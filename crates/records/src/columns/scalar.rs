@@ -6,11 +6,12 @@ use lakegate_model::ColumnType;
 use lakegate_model::text::printable;
 
 use super::{Builder, Values};
+use crate::blocks::Stretch;
 use crate::dialect::{DateOrder, Mark};
 use crate::infer::{Basis, Value};
 use crate::typing::Misfits;
-use crate::values::number::{Numeral, non_finite, short_double, short_integer};
-use crate::values::time::Moment;
+use crate::values::number::{Numeral, non_finite, short_decimal, short_double, short_integer};
+use crate::values::time::{Moment, iso_day};
 use crate::values::{Conventions, Style, boolean, plain_boolean};
 
 enum Typed {
@@ -23,44 +24,92 @@ enum Typed {
 
 impl Builder<'_> {
     /// Appends a value, or else a null in its place and a reason to `misfits`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, value: Value, misfits: &mut Misfits) {
-        if misfits.conventions.is_null(value.text()) {
-            self.push_null();
-        } else if self.push_usual(value).is_some() {
-            self.length += 1;
-        } else {
-            self.push_unusual(value, misfits);
+        let stretch = Stretch { onward: value.text().as_bytes(), length: value.text().len() };
+        self.push_stretch(stretch, matches!(value, Value::String(_)), || value, misfits);
+    }
+
+    /// The same for a value whose `stretch` is at hand.
+    #[inline(always)]
+    pub(crate) fn push_stretch<'v>(
+        &mut self,
+        stretch: Stretch,
+        is_string: bool,
+        value: impl FnOnce() -> Value<'v>,
+        misfits: &mut Misfits,
+    ) {
+        if self.push_usual(&mut std::iter::once(stretch), is_string, misfits.conventions).is_some() {
+            self.push_unusual(value(), misfits);
         }
     }
 
-    /// The forms that nearly all values have, and that mean the same in every style.
-    #[inline]
-    fn push_usual(&mut self, value: Value) -> Option<()> {
-        let (plan, text) = (self.plan, value.text());
-        if plan.basis == Basis::Inferred && matches!(value, Value::String(_)) != plan.has_only_strings {
-            return None;
+    /// Appends the fields of one column.
+    pub(crate) fn push_cells<'c>(
+        &mut self,
+        mut cells: impl Iterator<Item = Stretch<'c>>,
+        misfits: &mut Misfits,
+    ) {
+        while let Some(unusual) = self.push_usual(&mut cells, false, misfits.conventions) {
+            self.push_unusual(Value::Cell(unusual.text()), misfits);
         }
+    }
+
+    /// Appends values for as long as they have the form that nearly all have, and that means the same in every
+    /// style. Gives back the first that does not.
+    #[inline(always)]
+    fn push_usual<'c>(
+        &mut self,
+        values: &mut impl Iterator<Item = Stretch<'c>>,
+        are_strings: bool,
+        conventions: &Conventions,
+    ) -> Option<Stretch<'c>> {
+        let (plan, length) = (self.plan, &mut self.length);
         match (&plan.kind, &mut self.values) {
+            _ if plan.basis == Basis::Inferred && are_strings != plan.has_only_strings => values.next(),
             (ColumnType::String, Values::Bytes(offsets, bytes)) => {
-                bytes.extend_from_slice(text.as_bytes());
-                offsets.push(bytes.len() as i32);
+                push_while(values, length, conventions, |value| {
+                    value.append_to(bytes);
+                    offsets.push(bytes.len() as i32);
+                    Some(())
+                })
             }
-            (ColumnType::BigInt, Values::Integers(values)) => values.push(short_integer(text)?),
-            (ColumnType::Double, Values::Floats(values)) if plan.style.mark != Some(Mark::Comma) => {
-                values.push(short_double(text)?)
+            (ColumnType::BigInt, Values::Integers(all)) => push_while(values, length, conventions, |value| {
+                short_integer(value.bytes()).map(|number| all.push(number))
+            }),
+            (ColumnType::Int, Values::Integers(all)) => push_while(values, length, conventions, |value| {
+                short_integer(value.bytes()).filter(|_| value.length < 10).map(|number| all.push(number))
+            }),
+            (ColumnType::Double, Values::Floats(all)) if plan.style.mark != Some(Mark::Comma) => {
+                push_while(values, length, conventions, |value| {
+                    short_double(value.bytes()).map(|number| all.push(number))
+                })
             }
-            (ColumnType::Date, Values::Integers(values)) if text.len() == 10 => {
-                values.push(Moment::iso(text)?.day()?)
+            (ColumnType::Decimal { precision, scale }, Values::Decimals(all))
+                if plan.style.mark != Some(Mark::Comma) =>
+            {
+                push_while(values, length, conventions, |value| {
+                    short_decimal(value.bytes(), *precision, *scale).map(|number| all.push(number))
+                })
             }
-            (ColumnType::Timestamp, Values::Integers(values)) => values.push(Moment::iso(text)?.micros),
-            _ => return None,
+            (ColumnType::Date, Values::Integers(all)) => push_while(values, length, conventions, |value| {
+                iso_day(value.bytes()).map(|day| all.push(day))
+            }),
+            (ColumnType::Timestamp, Values::Integers(all)) => {
+                push_while(values, length, conventions, |value| {
+                    Moment::iso(value.bytes()).map(|moment| all.push(moment.micros))
+                })
+            }
+            _ => values.next(),
         }
-        Some(())
     }
 
+    #[inline(never)]
     fn push_unusual(&mut self, value: Value, misfits: &mut Misfits) {
         let (plan, conventions, text) = (self.plan, misfits.conventions, value.text().trim());
+        if conventions.is_null(value.text().as_bytes()) {
+            return self.push_null();
+        }
         if plan.kind == ColumnType::String {
             return self.push_text(value.text(), matches!(value, Value::String(_)), misfits);
         }
@@ -69,7 +118,7 @@ impl Builder<'_> {
         }
         // `NA` alone would make a column text.
         if conventions.is_typed_null(text)
-            && (plan.kind != ColumnType::Unknown || text != "NA" || conventions.is_null(text))
+            && (plan.kind != ColumnType::Unknown || text != "NA" || conventions.is_null(text.as_bytes()))
         {
             return self.push_null();
         }
@@ -139,7 +188,9 @@ impl Builder<'_> {
     pub(crate) fn push_key(&mut self, text: &str, misfits: &mut Misfits) {
         if self.plan.kind == ColumnType::String {
             self.push_text(text, true, misfits);
-        } else if misfits.conventions.is_null(text) || misfits.conventions.is_typed_null(text.trim()) {
+        } else if misfits.conventions.is_null(text.as_bytes())
+            || misfits.conventions.is_typed_null(text.trim())
+        {
             self.refuse(text, misfits);
         } else {
             self.push(Value::String(text), misfits);
@@ -170,6 +221,22 @@ impl Builder<'_> {
         misfits.add(format!("`{}` is `{}{ellipsis}`, and {why}", self.plan.path, printable(shown)));
         self.push_null();
     }
+}
+
+#[inline(always)]
+fn push_while<'c>(
+    values: &mut impl Iterator<Item = Stretch<'c>>,
+    length: &mut usize,
+    conventions: &Conventions,
+    mut push: impl FnMut(Stretch) -> Option<()>,
+) -> Option<Stretch<'c>> {
+    for value in values {
+        if conventions.is_null(value.bytes()) || push(value).is_none() {
+            return Some(value);
+        }
+        *length += 1;
+    }
+    None
 }
 
 fn typed(

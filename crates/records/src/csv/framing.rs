@@ -1,8 +1,9 @@
 //! Where the records of delimited text end.
 
-use memchr::{memchr2, memchr3};
+use memchr::memchr2;
 
 use super::syntax::{Quote, Syntax};
+use crate::blocks;
 use crate::error::Stop;
 use crate::input::{Flaw, Frame, Framing, Stage, Step};
 
@@ -36,12 +37,19 @@ impl CsvFraming {
         if self.syntax.has_cr_line_ends { b'\r' } else { b'\n' }
     }
 
+    /// The next quote or line end.
+    #[inline(always)]
+    fn next_mark(&self, text: &[u8], start: usize, quote: u8) -> Option<usize> {
+        let marks = |block: blocks::Block| {
+            block.equal(quote) | block.equal(b'\n') | block.equal(self.second_line_end())
+        };
+        Some(blocks::find(text, start, marks)).filter(|&found| found < text.len())
+    }
+
     fn record(&self, text: &[u8], stage: Stage) -> Step {
         let Some(quote) = self.syntax.quote else { return self.line(text, 0, 0, stage, None) };
         let (mut at, mut line_ends, mut fields) = (0, 0, 0);
-        while let Some(found) =
-            memchr3(quote, b'\n', self.second_line_end(), &text[at..]).map(|offset| at + offset)
-        {
+        while let Some(found) = self.next_mark(text, at, quote) {
             if text[found] != quote {
                 return self.ended_at(text, found, line_ends, stage, None);
             }
@@ -68,9 +76,7 @@ impl CsvFraming {
 
     fn quoted(&self, text: &[u8], mut at: usize, stage: Stage, line_ends: &mut u64) -> Ending {
         let (quote, before) = (text[at - 1], *line_ends);
-        while let Some(found) =
-            memchr3(quote, b'\n', self.second_line_end(), &text[at..]).map(|offset| at + offset)
-        {
+        while let Some(found) = self.next_mark(text, at, quote) {
             at = found + 1;
             if text[found] != quote {
                 *line_ends += u64::from(!self.syntax.is_sheet && !text[found..].starts_with(b"\r\n"));

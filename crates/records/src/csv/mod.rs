@@ -1,5 +1,6 @@
 //! Delimited text.
 
+mod decode;
 mod detect;
 mod framing;
 mod sample;
@@ -10,10 +11,8 @@ use lakegate_model::text::counted;
 use self::framing::CsvFraming;
 use self::syntax::{Fields, Strays, Syntax};
 use crate::dialect::CsvDialect;
-use crate::error::Stop;
-use crate::infer::{Evidence, Observer, Target, Value};
+use crate::infer::{Evidence, Observer, Value};
 use crate::input::{Chunk, Flaw, Framing, Stage, Step};
-use crate::typing::{BatchBuilder, Typing};
 
 /// How one object's text is laid out.
 #[derive(Debug)]
@@ -94,37 +93,6 @@ impl Csv {
             }
         }
         evidence
-    }
-
-    pub(crate) fn decode(
-        &self,
-        chunk: &Chunk,
-        typing: &Typing,
-        batch: &mut BatchBuilder,
-    ) -> Result<(), Stop> {
-        let targets: Vec<_> = self.names.iter().map(|name| typing.plan.targets.get(name).copied()).collect();
-        let mut fields = Fields::default();
-        for (span, text) in chunk.records() {
-            match text.map(|text| (text, self.split(text, &mut fields))) {
-                Ok((text, Row::Fitting)) => {
-                    for (cell, target) in fields.iter(text).zip(&targets) {
-                        if let Some(Target::Field(column)) = *target {
-                            batch.root.children[column].push(Value::Cell(cell), &mut batch.misfits);
-                        }
-                    }
-                    batch.root.close();
-                }
-                Ok((text, Row::Empty)) => {
-                    // Where a blank line cannot be a record, it is not worth a word.
-                    batch.findings.empty_rows += u64::from(self.names.len() == 1 || !text.trim().is_empty());
-                    continue;
-                }
-                Ok((_, Row::Ragged)) => batch.misfits.add(self.raggedness(fields.len())),
-                Err(flaw) => batch.misfits.add(flaw.reason(typing.limits.record_bytes)),
-            }
-            batch.end_record(span, span.range.clone())?;
-        }
-        Ok(())
     }
 
     #[inline]

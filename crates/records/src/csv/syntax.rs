@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::blocks::{self, Block, Stretch, WIDTH};
+
 /// The punctuation of a delimited file. All of it is ASCII.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Syntax {
@@ -47,7 +49,18 @@ impl Fields {
         })
     }
 
-    /// Splits `record`, but into no more than `most` fields and one.
+    /// One field of `record`.
+    #[inline(always)]
+    pub(super) fn stretch<'a>(&'a self, field: usize, record: Stretch<'a>) -> Stretch<'a> {
+        let Range { start, end } = self.ranges[field];
+        let onward = match start.checked_sub(record.length + 1) {
+            None => &record.onward[start..],
+            Some(start) => &self.unescaped.as_bytes()[start..],
+        };
+        Stretch { onward, length: end - start }
+    }
+
+    /// Splits `record`, but stops soon after `most` fields.
     pub(super) fn split(&mut self, record: &str, syntax: Syntax, strays: Strays, most: usize) {
         self.ranges.clear();
         self.unescaped.clear();
@@ -55,6 +68,9 @@ impl Fields {
         let text = record.as_bytes();
         let mut start = 0;
         while start <= text.len() && self.ranges.len() <= most {
+            if !syntax.is_spaced && !syntax.backslash_escapes {
+                start = self.up_to_quote(text, start, syntax, most);
+            }
             if syntax.is_spaced && start > 0 && text.get(start) == Some(&b' ') {
                 start += 1;
             }
@@ -63,6 +79,27 @@ impl Fields {
             let end = if is_quoted { self.quoted(record, opens, syntax, strays) } else { None };
             start = end.unwrap_or_else(|| self.unquoted(record, start, syntax)) + 1;
         }
+    }
+
+    /// Takes the fields that end before the next quote, and gives the start of the one after them.
+    #[inline]
+    fn up_to_quote(&mut self, text: &[u8], mut start: usize, syntax: Syntax, most: usize) -> usize {
+        let mut at = start;
+        while at < text.len() && self.ranges.len() <= most {
+            let block = Block::at(text, at);
+            let quotes = syntax.quote.map_or(0, |quote| block.equal(quote));
+            let mut delimiters = block.equal(syntax.delimiter) & quotes.wrapping_sub(1) & !quotes;
+            while delimiters != 0 {
+                let end = at + delimiters.trailing_zeros() as usize;
+                self.ranges.push(start..end);
+                (start, delimiters) = (end + 1, delimiters & (delimiters - 1));
+            }
+            if quotes != 0 {
+                break;
+            }
+            at += WIDTH;
+        }
+        start
     }
 
     /// Takes a field, and gives the position of the delimiter after it.
@@ -107,15 +144,24 @@ impl Fields {
 
     fn unescape(&mut self, record: &str, range: Range<usize>, syntax: Syntax, is_quoted: bool) {
         let start = record.len() + 1 + self.unescaped.len();
-        let (quote, delimiter) = (syntax.quote.map(char::from), char::from(syntax.delimiter));
-        let mut characters = record[range].chars().peekable();
-        while let Some(character) = characters.next() {
-            let is_escape = |&next: &char| match character {
-                '\\' if syntax.backslash_escapes => next == '\\' || next == delimiter || Some(next) == quote,
-                _ => is_quoted && Some(character) == quote && next == character,
-            };
-            self.unescaped.push(characters.next_if(is_escape).unwrap_or(character));
+        let (text, quote) = (&record.as_bytes()[..range.end], syntax.quote.filter(|_| is_quoted));
+        let is_escape = |pair: &[u8]| match *pair {
+            [b'\\', next, ..] if syntax.backslash_escapes => {
+                next == b'\\' || next == syntax.delimiter || Some(next) == syntax.quote
+            }
+            [first, next, ..] => Some(first) == quote && next == first,
+            _ => false,
+        };
+        let (mut copied, mut at) = (range.start, range.start);
+        while at < text.len() {
+            at = blocks::find(text, at, |block| block.equal(b'\\') | block.equal(quote.unwrap_or(b'\\')));
+            if is_escape(&text[at..]) {
+                self.unescaped.push_str(&record[copied..at]);
+                (copied, at) = (at + 1, at + 1);
+            }
+            at += 1;
         }
+        self.unescaped.push_str(&record[copied..range.end]);
         self.ranges.push(start..record.len() + 1 + self.unescaped.len());
     }
 }
@@ -166,16 +212,7 @@ fn is_escaped(text: &[u8], at: usize) -> bool {
     text[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }
 
-/// The position of `needle` from `start` on, or the length of `text`. Fields are so short that a word at a
-/// time beats setting up a vector search.
 #[inline]
-fn find(text: &[u8], mut start: usize, needle: u8) -> usize {
-    while let Some(word) = text[start..].first_chunk() {
-        let found = crate::words::equal(u64::from_le_bytes(*word), needle);
-        if found != 0 {
-            return start + crate::words::first(found);
-        }
-        start += 8;
-    }
-    start + text[start..].iter().take_while(|&&byte| byte != needle).count()
+fn find(text: &[u8], start: usize, needle: u8) -> usize {
+    blocks::find(text, start, |block| block.equal(needle))
 }

@@ -118,7 +118,7 @@ impl Scalars {
     pub(super) fn observe(&mut self, value: Value, line: u64, conventions: &Conventions) {
         let text = value.text().trim();
         let class = match value {
-            _ if conventions.is_null(value.text()) => return,
+            _ if conventions.is_null(value.text().as_bytes()) => return,
             Value::Cell(_) if conventions.is_typed_null(text) => return self.has_na |= text == "NA",
             Value::Cell(_) => self.classify(text, conventions.mark, conventions),
             Value::Literal(_) => self.classify(text, Some(Mark::Point), conventions),
@@ -145,7 +145,7 @@ impl Scalars {
             Class::Boolean
         } else if self.observe_number(text, mark).is_some() {
             Class::Number
-        } else if let Some((moment, lean)) = Moment::iso(text)
+        } else if let Some((moment, lean)) = Moment::iso(text.as_bytes())
             .map(|moment| (moment, Lean::Indifferent))
             .or_else(|| Moment::lean(text, conventions))
         {
@@ -158,7 +158,7 @@ impl Scalars {
     }
 
     fn observe_number(&mut self, text: &str, given: Option<Mark>) -> Option<()> {
-        if text.len() <= 15 && short_integer(text).is_some() {
+        if text.len() <= 15 && short_integer(text.as_bytes()).is_some() {
             self.has_finite = true;
             return Some(());
         }

@@ -10,13 +10,13 @@ use crate::columns::Builder;
 use crate::infer::{Target, Value};
 use crate::typing::Misfits;
 
-#[inline]
+#[inline(always)]
 pub(super) fn push(node: Node, builder: &mut Builder, misfits: &mut Misfits) {
     match node.kind() {
         Kind::Null => builder.push_null(),
-        Kind::String => builder.push(Value::String(node.raw()), misfits),
+        Kind::String => builder.push_stretch(node.stretch(), true, || Value::String(node.raw()), misfits),
         Kind::EscapedString => builder.push(Value::String(&node.string()), misfits),
-        Kind::Literal => builder.push(Value::Literal(node.raw()), misfits),
+        Kind::Literal => builder.push_stretch(node.stretch(), false, || Value::Literal(node.raw()), misfits),
         Kind::Object | Kind::Array => push_container(node, builder, misfits),
     }
 }
@@ -40,7 +40,7 @@ fn push_fields(object: Node, builder: &mut Builder, misfits: &mut Misfits) {
     let mut expected = 0;
     for (key, value) in object.members() {
         let is_expected = key.kind() == Kind::String
-            && plan.children.get(expected).is_some_and(|field| field.spelling == key.raw());
+            && plan.children.get(expected).is_some_and(|field| key.stretch().is(field.spelling.as_bytes()));
         let target = if is_expected {
             Some(Target::Field(expected))
         } else {

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use crate::words;
+use crate::blocks::{self, Stretch};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -71,6 +71,12 @@ impl<'a> Node<'a> {
         &self.text[self.tokens[0].start as usize..self.tokens[0].end as usize]
     }
 
+    #[inline(always)]
+    pub(super) fn stretch(self) -> Stretch<'a> {
+        let Token { start, end, .. } = self.tokens[0];
+        Stretch { onward: &self.text.as_bytes()[start as usize..], length: (end - start) as usize }
+    }
+
     #[inline]
     pub(super) fn string(self) -> Cow<'a, str> {
         if self.kind() == Kind::EscapedString { unescaped(self.raw()).into() } else { self.raw().into() }
@@ -98,7 +104,7 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, at: usize, depth: usize) -> Result<usize, Fault> {
         match self.significant(at) {
             (b'"', start) => self.string(start + 1),
@@ -147,17 +153,13 @@ impl Parser<'_> {
         Ok(at + 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self, start: usize) -> Result<usize, Fault> {
         let (mut at, mut kind) = (start, Kind::String);
         loop {
-            while let Some(word) = self.text[at..].first_chunk().copied().map(u64::from_le_bytes) {
-                let marks = words::equal(word, b'"') | words::equal(word, b'\\') | words::below(word, b' ');
-                at += words::first(marks);
-                if marks != 0 {
-                    break;
-                }
-            }
+            at = blocks::find(self.text, at, |block| {
+                block.equal(b'"') | block.equal(b'\\') | block.at_most(b'\r')
+            });
             match self.text.get(at) {
                 Some(b'"') => break,
                 Some(b'\\') => {
@@ -173,6 +175,7 @@ impl Parser<'_> {
         Ok(at + 1)
     }
 
+    #[inline]
     fn literal(&mut self, start: usize) -> Result<usize, Fault> {
         let text = &self.text[start..];
         // Python writes the last three.

@@ -51,8 +51,8 @@ impl Conventions {
 
     /// Whether `text` is null in every column.
     #[inline]
-    pub(crate) fn is_null(&self, text: &str) -> bool {
-        self.nulls.iter().any(|null| null == text)
+    pub(crate) fn is_null(&self, text: &[u8]) -> bool {
+        self.nulls.iter().any(|null| null.as_bytes() == text)
     }
 
     /// Whether trimmed `text` is null in a column that is no string.
@@ -60,7 +60,7 @@ impl Conventions {
         matches!(text, "" | "NA" | "\\N")
             || text.eq_ignore_ascii_case("n/a")
             || text.eq_ignore_ascii_case("null")
-            || self.is_null(text)
+            || self.is_null(text.as_bytes())
     }
 }
 

@@ -7,8 +7,8 @@ use crate::dialect::Mark;
 
 /// Digits without a leading zero, and few enough that they cannot overflow.
 #[inline]
-pub(crate) fn short_integer(text: &str) -> Option<i64> {
-    let (negative, digits) = without_minus(text.as_bytes());
+pub(crate) fn short_integer(text: &[u8]) -> Option<i64> {
+    let (negative, digits) = without_minus(text);
     if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) || digits.len() > 18 {
         return None;
     }
@@ -18,23 +18,42 @@ pub(crate) fn short_integer(text: &str) -> Option<i64> {
 
 /// Digits around an optional point, and few enough that one division gives the nearest double.
 #[inline]
-pub(crate) fn short_double(text: &str) -> Option<f64> {
+pub(crate) fn short_double(text: &[u8]) -> Option<f64> {
     const POWERS: [f64; 15] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
-    let (negative, digits) = without_minus(text.as_bytes());
+    let (negative, digits) = without_minus(text);
+    let (mantissa, places) = short_fraction(digits)?;
+    let value = mantissa as f64 / POWERS[places];
+    Some(if negative { -value } else { value })
+}
+
+/// The same form, times ten to the `scale`.
+#[inline]
+pub(crate) fn short_decimal(text: &[u8], precision: u8, scale: u8) -> Option<i128> {
+    let (negative, digits) = without_minus(text);
+    let (mantissa, places) = short_fraction(digits)?;
+    let value =
+        i128::from(mantissa.checked_mul(10_i64.checked_pow(u32::from(scale).checked_sub(places as u32)?)?)?);
+    let fits = 10_i64.checked_pow(precision.into()).is_none_or(|bound| value < bound.into());
+    fits.then_some(if negative { -value } else { value })
+}
+
+/// The digits as one number, and how many of them follow the point.
+#[inline]
+fn short_fraction(digits: &[u8]) -> Option<(i64, usize)> {
     if !matches!(digits, [b'0'] | [b'0', b'.', ..] | [b'1'..=b'9', ..]) || digits.len() > 15 {
         return None;
     }
-    let (mut mantissa, mut places) = (0_i64, None);
-    for (position, &byte) in digits.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => mantissa = mantissa * 10 + i64::from(byte - b'0'),
-            b'.' if places.is_none() => places = Some(digits.len() - position - 1),
-            _ => return None,
-        }
+    // Where the point stands varies from value to value, so nothing here branches on it.
+    let (mut mantissa, mut places, mut points, mut is_sound) = (0_i64, 0, 0, true);
+    for &byte in digits {
+        let (digit, is_point) = (byte.wrapping_sub(b'0'), byte == b'.');
+        is_sound &= (digit < 10) | is_point;
+        mantissa = std::hint::select_unpredictable(is_point, mantissa, mantissa * 10 + i64::from(digit));
+        places += points;
+        points += usize::from(is_point);
     }
-    let value = mantissa as f64 / POWERS[places.unwrap_or(0)];
-    Some(if negative { -value } else { value })
+    (is_sound && points < 2).then_some((mantissa, places))
 }
 
 #[inline]
@@ -182,8 +201,13 @@ mod tests {
             let text: String = (0..random.usize(..17))
                 .map(|_| char::from(random.choice(*b"0123456789.-").unwrap()))
                 .collect();
-            assert!(short_double(&text).is_none_or(|value| Ok(value) == text.parse()), "{text}");
-            assert!(short_integer(&text).is_none_or(|value| Ok(value) == text.parse()), "{text}");
+            assert!(short_double(text.as_bytes()).is_none_or(|value| Ok(value) == text.parse()), "{text}");
+            let exactly = || Numeral::read(&text, None)?.scaled(3).filter(|value| value.abs() < 10_000_000);
+            assert!(
+                short_decimal(text.as_bytes(), 7, 3).is_none_or(|value| Some(value) == exactly()),
+                "{text}"
+            );
+            assert!(short_integer(text.as_bytes()).is_none_or(|value| Ok(value) == text.parse()), "{text}");
         }
     }
 

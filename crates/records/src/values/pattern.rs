@@ -113,13 +113,13 @@ mod tests {
     #[test]
     fn patterns_read_what_they_spell() {
         let read = |pattern, text| DatePattern::new(pattern).unwrap().read(text);
-        assert_eq!(read("dd/MM/yy", "03/04/25"), Moment::iso("2025-04-03"));
-        assert_eq!(read("yyyyMMdd", "20250403"), Moment::iso("2025-04-03"));
+        assert_eq!(read("dd/MM/yy", "03/04/25"), Moment::iso(b"2025-04-03"));
+        assert_eq!(read("yyyyMMdd", "20250403"), Moment::iso(b"2025-04-03"));
         assert_eq!(
             read("dd/MMM/yyyy:HH:mm:ss Z", "03/Apr/2025:12:00:00 +0200"),
-            Moment::iso("2025-04-03T10:00:00")
+            Moment::iso(b"2025-04-03T10:00:00")
         );
-        assert_eq!(read("epoch_millis", "1000"), Moment::iso("1970-01-01T00:00:01"));
+        assert_eq!(read("epoch_millis", "1000"), Moment::iso(b"1970-01-01T00:00:01"));
         assert_eq!(read("dd/MM/yyyy", "03/04/25"), None);
     }
 

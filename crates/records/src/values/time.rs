@@ -70,24 +70,18 @@ impl Moment {
 
     /// `2025-03-04` or `2025-03-04T10:20:30`, which is most of what there is to read.
     #[inline]
-    pub(crate) fn iso(text: &str) -> Option<Self> {
-        let text = text.as_bytes();
-        let pair = |at: usize| {
-            let (tens, ones) = (text[at].wrapping_sub(b'0'), text[at + 1].wrapping_sub(b'0'));
-            (tens < 10 && ones < 10).then(|| u32::from(tens * 10 + ones))
-        };
-        let [_, _, _, _, b'-', _, _, b'-', _, _, time @ ..] = text else { return None };
-        let seconds = match time {
+    pub(crate) fn iso(text: &[u8]) -> Option<Self> {
+        let (day, time) = text.split_at_checked(10)?;
+        let seconds = match *time {
             [] => 0,
-            [b'T' | b' ', _, _, b':', _, _, b':', _, _]
-            | [b'T' | b' ', _, _, b':', _, _, b':', _, _, b'Z'] => {
-                seconds_of_day(pair(11)?, pair(14)?, pair(17)?)?
+            [b'T' | b' ', h, hh, b':', m, mm, b':', s, ss]
+            | [b'T' | b' ', h, hh, b':', m, mm, b':', s, ss, b'Z'] => {
+                seconds_of_day(pair(h, hh)?, pair(m, mm)?, pair(s, ss)?)?
             }
             _ => return None,
         };
-        let days = days_since_1970(pair(0)? * 100 + pair(2)?, pair(5)?, pair(8)?)?;
         Some(Self {
-            micros: days * MICROS_IN_A_DAY + seconds * 1_000_000,
+            micros: iso_day(day)? * MICROS_IN_A_DAY + seconds * 1_000_000,
             has_time: !time.is_empty(),
             is_cut: false,
         })
@@ -126,8 +120,29 @@ impl Moment {
     }
 }
 
+/// `2025-03-04`, in days since 1970.
+#[inline]
+pub(crate) fn iso_day(text: &[u8]) -> Option<i64> {
+    let [c, cc, y, yy, b'-', m, mm, b'-', d, dd] = *text else { return None };
+    days_since_1970(pair(c, cc)? * 100 + pair(y, yy)?, pair(m, mm)?, pair(d, dd)?)
+}
+
+#[inline]
+fn pair(tens: u8, ones: u8) -> Option<u32> {
+    let (tens, ones) = (u32::from(tens.wrapping_sub(b'0')), u32::from(ones.wrapping_sub(b'0')));
+    (tens < 10 && ones < 10).then_some(tens * 10 + ones)
+}
+
 #[inline]
 fn days_since_1970(year: u32, month: u32, day: u32) -> Option<i64> {
+    const BEFORE_MONTH: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
+    let (start, end) =
+        (*BEFORE_MONTH.get(month.checked_sub(1)? as usize)?, *BEFORE_MONTH.get(month as usize)?);
+    // Within one century of leap years a table does it, and the calendar library is called for the rest.
+    if (1970..2100).contains(&year) && (1..=end - start).contains(&day) {
+        let leap_days = (year - 1969 + u32::from(month > 2)) / 4;
+        return Some(i64::from((year - 1970) * 365 + leap_days + start + day - 1));
+    }
     NaiveDate::from_ymd_opt(year.cast_signed(), month, day).map(|date| date.to_epoch_days().into())
 }
 
@@ -249,6 +264,13 @@ mod tests {
     }
 
     #[test]
+    fn the_table_agrees_with_the_calendar() {
+        for date in NaiveDate::from_ymd_opt(1960, 1, 1).unwrap().iter_days().take(55_000) {
+            assert_eq!(iso_day(date.to_string().as_bytes()), Some(date.to_epoch_days().into()), "{date}");
+        }
+    }
+
+    #[test]
     fn the_usual_spellings_mean_the_same() {
         for text in [
             "2024-01-31",
@@ -259,7 +281,7 @@ mod tests {
             "31-JAN-2024",
             "January 31, 2024",
         ] {
-            assert_eq!(read(text), Moment::iso("2024-01-31"), "{text}");
+            assert_eq!(read(text), Moment::iso(b"2024-01-31"), "{text}");
         }
         for text in [
             "2024-01-31 14:05",
@@ -268,7 +290,7 @@ mod tests {
             "2024-01-31 09:05:00 -0500",
             "2024-01-31 14:05:00 UTC",
         ] {
-            assert_eq!(read(text), Moment::iso("2024-01-31T14:05:00Z"), "{text}");
+            assert_eq!(read(text), Moment::iso(b"2024-01-31T14:05:00Z"), "{text}");
         }
     }
 

@@ -3,7 +3,9 @@
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
 
 use lakegate_model::Location;
 use tempfile::TempPath;
@@ -11,6 +13,7 @@ use tempfile::TempPath;
 use crate::{Error, Upload};
 
 const DRAFT_PREFIX: &str = ".lakegate-draft-";
+const SYNC_BYTES: usize = 4 << 20;
 
 /// A hidden file beside its target, which takes the target's name when it is complete.
 ///
@@ -18,6 +21,9 @@ const DRAFT_PREFIX: &str = ".lakegate-draft-";
 pub(super) struct Draft {
     path: TempPath,
     target: PathBuf,
+    unsynced_bytes: usize,
+    /// Takes what is written so far to the disk, so that little is left to wait for at the end.
+    syncing: Option<JoinHandle<io::Result<()>>>,
 }
 
 impl Draft {
@@ -27,22 +33,42 @@ impl Draft {
             .prefix(DRAFT_PREFIX)
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(parent_of(target))?;
-        Ok(Self { path: file.into_temp_path(), target: target.to_owned() })
+        Ok(Self { path: file.into_temp_path(), target: target.to_owned(), unsynced_bytes: 0, syncing: None })
     }
 
     pub(super) fn append(&mut self, content: &[u8]) -> io::Result<()> {
-        self.reopen()?.write_all(content)
+        let mut file = self.reopen()?;
+        file.write_all(content)?;
+        self.unsynced_bytes += content.len();
+        if self.unsynced_bytes > SYNC_BYTES && self.syncing.as_ref().is_none_or(JoinHandle::is_finished) {
+            self.end_syncing()?;
+            (self.syncing, self.unsynced_bytes) =
+                (Some(thread::Builder::new().spawn(move || file.sync_data())?), 0);
+        }
+        Ok(())
     }
 
-    pub(super) fn replace(self) -> io::Result<()> {
-        self.reopen()?.sync_all()?;
+    /// The kernel reports a failed write to one sync only, so none may be ignored.
+    fn end_syncing(&mut self) -> io::Result<()> {
+        self.syncing
+            .take()
+            .map_or(Ok(()), |syncing| syncing.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.end_syncing()?;
+        self.reopen()?.sync_all()
+    }
+
+    pub(super) fn replace(mut self) -> io::Result<()> {
+        self.sync()?;
         self.path.persist(&self.target)?;
         sync_folder(parent_of(&self.target))
     }
 
     /// False if the target exists.
-    pub(super) fn create(self) -> io::Result<bool> {
-        self.reopen()?.sync_all()?;
+    pub(super) fn create(mut self) -> io::Result<bool> {
+        self.sync()?;
         match self.path.persist_noclobber(&self.target) {
             Ok(()) => sync_folder(parent_of(&self.target)).map(|()| true),
             Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => Ok(false),
