@@ -12,7 +12,7 @@ SAM_FLAGS ?= $(if $(wildcard samconfig.toml),,--guided)
 FUNCTION ?= guard
 EVENT ?= infra/events/$(FUNCTION)/default.json
 
-.PHONY: demo test lint build deploy invoke emulator help binaries rust
+.PHONY: demo test lint bench build deploy invoke emulator help binaries rust
 
 demo: binaries ## Gate the example files in ./demo
 	rm -rf demo
@@ -22,12 +22,17 @@ test: binaries .venv/test/ready .venv/emu/ready .venv/sam/ready ## Run every tes
 	cargo test --locked --workspace
 	LAKEGATE_BINARIES=$(BINARIES) $(TOOLS)/pytest tests
 
-lint: rust .venv/test/ready .venv/lint/ready ## Check format, style and the template
+lint: rust .venv/test/ready .venv/lint/ready .venv/bench/ready ## Check format, style and the template
 	cargo fmt --check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
+	.venv/bench/bin/mypy --strict --cache-dir .venv/bench/cache benches
 	.venv/lint/bin/cfn-lint template.yaml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+bench: rust .venv/bench/ready ## Time a release build beside DuckDB and Polars; BENCH_FLAGS=--help for more
+	cargo build --locked --release --package lakegate
+	.venv/bench/bin/python benches/run.py $(TARGET)/release/lakegate $(TARGET)/bench $(BENCH_FLAGS)
 
 build: rust .venv/lambda/ready ## Build the functions for Lambda, into target/lambda/
 	$(if $(filter x86_64 arm64,$(ARCH)),,$(error ARCH is `$(ARCH)`; use x86_64 or arm64))

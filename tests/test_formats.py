@@ -15,7 +15,10 @@ import pyarrow.parquet as pq
 import pytest
 import xlwt
 
-ROWS = [[1, "01234", 'Zoë "Z"\nAdler', 12.5, datetime.date(2025, 3, 4), True], [2, "99501", "Ng, Al", 7, None, False]]
+ROWS = [
+    [1, "01234", 'Zoë "Z"\nAdler', 12.5, datetime.date(2025, 3, 4), True],
+    [2, "99501", "Ng, Al", 7, None, False],
+]
 HEADER = ["id", "zip", "name", "total", "day", "paid"]
 EXPECTED = [dict(zip(HEADER, row, strict=True)) for row in json.loads(json.dumps(ROWS, default=str))]
 
@@ -23,7 +26,9 @@ EXPECTED = [dict(zip(HEADER, row, strict=True)) for row in json.loads(json.dumps
 @pytest.fixture
 def lakegate(binaries):
     def run(*arguments):
-        return subprocess.run([binaries / "lakegate", *arguments], text=True, capture_output=True, check=False)
+        return subprocess.run(
+            [binaries / "lakegate", *arguments], text=True, capture_output=True, check=False
+        )
 
     return run
 
@@ -99,7 +104,7 @@ def test_parquet_from_arrow_keeps_its_values(tmp_path, peek, codec):
     columns = {
         "u": pa.array([2**64 - 1], pa.uint64()),
         "kind": pa.array(["a"]).dictionary_encode(),
-        "until": pa.array([datetime.datetime(9999, 12, 31, tzinfo=datetime.timezone.utc)]),
+        "until": pa.array([datetime.datetime(9999, 12, 31, tzinfo=datetime.UTC)]),
         "items": pa.array([[{"n": 1, "price": Decimal("0.10")}]]),
         "nothing": pa.array([None]),
     }

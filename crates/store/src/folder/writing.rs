@@ -28,11 +28,16 @@ pub(super) struct Draft {
 
 impl Draft {
     pub(super) fn new(target: &Path) -> io::Result<Self> {
-        create_folders(parent_of(target))?;
-        let file = tempfile::Builder::new()
-            .prefix(DRAFT_PREFIX)
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(parent_of(target))?;
+        let create = || {
+            create_folders(parent_of(target))?;
+            tempfile::Builder::new()
+                .prefix(DRAFT_PREFIX)
+                .permissions(Permissions::from_mode(0o666))
+                .tempfile_in(parent_of(target))
+        };
+        // Another worker may remove a folder that it has just emptied.
+        let file = create()
+            .or_else(|error| if error.kind() == ErrorKind::NotFound { create() } else { Err(error) })?;
         Ok(Self { path: file.into_temp_path(), target: target.to_owned(), unsynced_bytes: 0, syncing: None })
     }
 

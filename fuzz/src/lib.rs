@@ -1,0 +1,119 @@
+//! What must hold of each parser for any input. A panic is a finding.
+
+use std::sync::Arc;
+
+use chrono::DateTime;
+use lakegate_model::{Format, Limits, Location, ReadOptions, SourceText};
+use lakegate_records::{Known, ReadError, Records};
+use lakegate_store::MemoryObject;
+use lakegate_window::{Glob, Layout, Tz, Window};
+
+/// Takes one input.
+pub type Target = fn(&[u8]);
+
+/// Each target, under the name of its folder of seeds.
+pub const TARGETS: [(&str, Target); 5] =
+    [("dqdl", dqdl), ("statements", statements), ("records", records), ("layout", layout), ("glob", glob)];
+
+fn source(input: &[u8]) -> Arc<SourceText> {
+    SourceText::new("input", String::from_utf8_lossy(input))
+}
+
+/// A mistake can be shown, and the normal form of a rule is its own normal form.
+fn dqdl(input: &[u8]) {
+    let ruleset = match lakegate_dqdl::parse(&source(input)) {
+        Ok(ruleset) => ruleset,
+        Err(mistakes) => return assert!(!mistakes.to_string().is_empty()),
+    };
+    for normal in ruleset.rules.iter().map(ToString::to_string) {
+        // Constants are declared outside the rule, and added parentheses may pass the limit on nesting.
+        if let Ok(again) = lakegate_dqdl::parse(&source(format!("Rules = [{normal}]").as_bytes())) {
+            assert_eq!(again.rules[0].to_string(), normal);
+        }
+    }
+}
+
+fn statements(input: &[u8]) {
+    if let Err(mistake) = lakegate_tables::statements::parse(&source(input)) {
+        assert!(mistake.render(false).contains("error"));
+    }
+}
+
+/// Lines ascend, and each record's text is a stretch of the input that comes after the one before it.
+fn records(input: &[u8]) {
+    let Some((&choices, content)) = input.split_first() else { return };
+    // Compressed and binary formats are their libraries' to fuzz.
+    if !content.iter().take(16).all(|byte| matches!(byte, b'\t' | b'\n' | b'\r' | b' '..=b'~'))
+        || content.starts_with(b"PAR1")
+    {
+        return;
+    }
+    let options = ReadOptions {
+        format: [None, None, Some(Format::Csv), Some(Format::Json)][usize::from(choices & 3)],
+        limits: Limits { record_bytes: if choices & 4 == 0 { 1 << 20 } else { 24 }, ..Limits::default() },
+        records_path: (choices & 24 == 24).then(|| "a.b".to_owned()),
+        ..ReadOptions::default()
+    };
+    let object = Arc::new(MemoryObject::new(Location::Local("/input".into()), content.to_vec()));
+    let Ok(records) = Records::open(vec![object], &options, &Known::default()) else { return };
+    let (mut rest, mut last_line) = (content, 1);
+    let scanned = records.scan(Ok::<_, ReadError>, |batch| {
+        let accepted = (0..batch.records.num_rows())
+            .map(|row| ((row, 1), batch.line(row), batch.raw(row).unwrap_or_default()));
+        let rejected =
+            batch.rejected.iter().map(|record| ((record.before_row, 0), record.line, &record.raw[..]));
+        let mut all: Vec<_> = accepted.chain(rejected).collect();
+        all.sort_by_key(|(place, ..)| *place);
+        for (_, line, text) in all {
+            assert!(std::mem::replace(&mut last_line, line) <= line);
+            if content.is_ascii() && !content.contains(&0) {
+                let start = (0..=rest.len())
+                    .find(|&start| rest[start..].starts_with(text))
+                    .expect("the text is in the input");
+                rest = &rest[start + text.len()..];
+            }
+        }
+        Ok(())
+    });
+    drop(scanned);
+}
+
+/// The first line is a layout and the second a key. A window's patterns are globs, and spare the key if it is recent.
+fn layout(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let (layout, key) = text.split_once('\n').unwrap_or((&text, ""));
+    let Ok(layout) = layout.parse::<Layout>() else { return };
+    layout.date_of(key);
+    let keep = "3 months".parse().expect("that is a length of time");
+    let Ok(window) = Window::new(layout, keep, Some(2018), Tz::UTC) else { return };
+    let start = window.start(DateTime::from_timestamp_secs(1_629_000_000).expect("that is in 2021"));
+    let is_recent = window.period_of(key).is_some_and(|period| window.end_of(period) > start);
+    for pattern in window.patterns(start, &[]) {
+        let glob: Glob = pattern.parse().expect("a window writes Glue's syntax");
+        assert!(!(is_recent && glob.matches(key)), "{pattern}");
+    }
+}
+
+/// The first line is a pattern and the second a key. Escaped, a key matches itself.
+fn glob(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let (pattern, key) = text.split_once('\n').unwrap_or((&text, ""));
+    let is_match = |pattern: &str| pattern.parse::<Glob>().map(|glob| glob.matches(key)).ok();
+    if is_match(pattern) == Some(true) {
+        assert_ne!(is_match(&format!("**{{,x}}{pattern}")), Some(false));
+    }
+    assert_ne!(is_match(&key.chars().flat_map(|c| ['\\', c]).collect::<String>()), Some(false));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_seed_and_every_past_finding_passes() {
+        for (name, target) in TARGETS {
+            let seeds = std::fs::read_dir(format!("{}/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+            assert!(seeds.map(|seed| target(&std::fs::read(seed.unwrap().path()).unwrap())).count() > 0);
+        }
+    }
+}

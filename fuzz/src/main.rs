@@ -1,0 +1,13 @@
+//! The entry point for libFuzzer. `fuzz/run` builds and starts it.
+#![no_main]
+
+use std::sync::LazyLock;
+
+use lakegate_fuzz::{TARGETS, Target};
+
+static CHOSEN: LazyLock<Target> = LazyLock::new(|| {
+    let name = std::env::var("LAKEGATE_FUZZ").unwrap_or_default();
+    TARGETS.iter().find(|(known, _)| *known == name).expect("LAKEGATE_FUZZ names a folder of fuzz/seeds").1
+});
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| CHOSEN(input));
