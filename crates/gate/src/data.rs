@@ -36,7 +36,7 @@ pub fn open_curated(environment: &Environment, config: &Config, dataset: &Datase
         read_document::<Shape>(&*environment.store, &Layout::new(&config.lake, &dataset.name).table())?;
     let table = stored.map(|(shape, _)| described(dataset, &shape));
     let stored = table.map(|table| Schema { columns: [table.columns, table.partition_keys].concat() });
-    let known = Known { stored, root: Some(dataset.curated.clone()), ..Known::default() };
+    let known = Known { stored, root: Some(dataset.curated.clone()), is_at_rest: true, ..Known::default() };
     let options = ReadOptions { limits: dataset.read.limits, ..ReadOptions::default() };
     Ok(Records::open(objects, &options, &known)?)
 }
@@ -63,7 +63,12 @@ pub fn open_quarantine(
         ("cut", Boolean),
     ];
     let schema = Schema { columns: columns.map(|(name, kind)| Column::new(name, kind)).into() };
-    let known = Known { stored: Some(schema), on_new_column: OnNewColumn::Ignore, ..Known::default() };
+    let known = Known {
+        stored: Some(schema),
+        on_new_column: OnNewColumn::Ignore,
+        is_at_rest: true,
+        ..Known::default()
+    };
     // A line holds its record twice, escaped and one level down, and none may be passed over for its size.
     let Limits { record_bytes, depth, columns, partitions } = dataset.read.limits;
     let record_bytes = record_bytes.saturating_mul(16).clamp(256 << 20, 1 << 30);
@@ -135,9 +140,9 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) replayed: Option<&'a str>,
 }
 
-/// The day in `key`. The time of day is that of the landing, so that a daily rhythm still shows.
+/// The hour in `key`; or its day at the landing's time of day, so that a daily rhythm still shows.
 pub(crate) fn event_time(dataset: &Dataset, key: &str, landed_at: DateTime<Utc>) -> Option<DateTime<Utc>> {
-    Some(dataset.source_layout.as_ref()?.date_of(key)?.and_time(landed_at.time()).and_utc())
+    Some(dataset.source_layout.as_ref()?.time_of(key, landed_at.time())?.and_utc())
 }
 
 impl Surroundings<'_> {

@@ -84,7 +84,15 @@ pub struct Environment {
 impl Environment {
     /// The real clock, and nobody watching.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, now: None, progress: Arc::new(|_, _| {}), deadline: None, catalog: None, rulesets: None, events: None }
+        Self {
+            store,
+            now: None,
+            progress: Arc::new(|_, _| {}),
+            deadline: None,
+            catalog: None,
+            rulesets: None,
+            events: None,
+        }
     }
 
     fn now(&self) -> DateTime<Utc> {

@@ -142,8 +142,7 @@ impl Gate<'_> {
             return Ok(if has_moved_on { Turn::LookAgain } else { Turn::Done(None) });
         };
         if let Some(object) = landed {
-            let is_by_number =
-                earlier.dialect.as_ref().is_some_and(|dialect| dialect.is_columnar());
+            let is_by_number = earlier.dialect.as_ref().is_some_and(|dialect| dialect.is_columnar());
             selection =
                 earlier.has_released.then(|| Selection::of(&*quarantine, is_by_number)).transpose()?;
             match self

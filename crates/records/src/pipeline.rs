@@ -4,10 +4,14 @@ use std::num::NonZero;
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 
+/// Mebibytes of input whose results may wait, so that the workers go on while `take` writes out a row group.
+const QUEUED: usize = 12;
+
 /// Calls `work` on each item, and `take` on each result in the order of the items. Only a few items are
 /// under way at a time, which is what bounds memory. The first error of `take` ends it.
 pub(crate) fn in_order<I: Send, T: Send, E>(
     mut items: impl Iterator<Item = I> + Send,
+    bytes_of: impl Fn(&I) -> usize + Sync,
     work: impl Fn(I) -> T + Sync,
     mut take: impl FnMut(T) -> Result<(), E>,
 ) -> Result<(), E> {
@@ -19,14 +23,16 @@ pub(crate) fn in_order<I: Send, T: Send, E>(
     let items = Mutex::new(beginning.into_iter().chain(items).fuse());
     thread::scope(|scope| {
         // Each worker queues a slot for its result while it still holds the items, so slots are in order.
-        let (queue, slots) = mpsc::sync_channel(workers * 2);
+        let (queue, slots) = mpsc::sync_channel(workers + QUEUED);
         for _ in 0..workers {
-            let (queue, items, work) = (queue.clone(), &items, &work);
+            let (queue, items, bytes_of, work) = (queue.clone(), &items, &bytes_of, &work);
             scope.spawn(move || {
                 let claim = || {
                     let mut items = items.lock().unwrap_or_else(PoisonError::into_inner);
                     let (item, (filler, slot)) = (items.next()?, mpsc::sync_channel(1));
-                    queue.send(slot).ok().map(|()| (item, filler))
+                    // A large item takes up several places.
+                    (1..(bytes_of(&item) >> 20).min(QUEUED)).try_for_each(|_| queue.send(None)).ok()?;
+                    queue.send(Some(slot)).ok().map(|()| (item, filler))
                 };
                 while let Some((item, filler)) = claim() {
                     drop(filler.send(work(item)));
@@ -35,7 +41,7 @@ pub(crate) fn in_order<I: Send, T: Send, E>(
         }
         drop(queue);
         // A slot stays empty only if its worker panicked, and the scope passes that panic on.
-        slots.into_iter().map_while(|slot| slot.recv().ok()).try_for_each(&mut take)
+        slots.into_iter().flatten().map_while(|slot| slot.recv().ok()).try_for_each(&mut take)
     })
 }
 
@@ -50,7 +56,7 @@ mod tests {
             taken.push(double);
             if double < 2000 { Ok(()) } else { Err("enough") }
         };
-        assert_eq!(in_order(0_u64.., |item| item * 2, take), Err("enough"));
+        assert_eq!(in_order(0_usize.., |item| (item % 40) << 20, |item| item * 2, take), Err("enough"));
         assert!(taken.into_iter().eq((0..=2000).step_by(2)));
     }
 }

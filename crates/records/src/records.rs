@@ -8,7 +8,7 @@ use lakegate_store::Object;
 
 use crate::error::Stop;
 use crate::folders::Folders;
-use crate::infer::{self, Evidence, Observer, Planned};
+use crate::infer::{self, Evidence, Observer, Planned, Target};
 use crate::input::Charset;
 use crate::pipeline::in_order;
 use crate::source::Source;
@@ -31,6 +31,8 @@ pub struct Known {
     pub root: Option<Location>,
     /// The objects are quarantine files, whose records came from an object of this dialect.
     pub set_aside: Option<Dialect>,
+    /// The objects are a table at rest, so a record that does not fit is an error and not a rejection.
+    pub is_at_rest: bool,
 }
 
 /// Checks what only the readers know about: the names of encodings, and date patterns.
@@ -45,7 +47,7 @@ pub fn check_options(options: &ReadOptions) -> Result<(), String> {
 /// of a large object, and a scan that meets a value which contradicts the guess fails with
 /// [`ReadError::Outgrown`]. [`Records::settled`] deals with that.
 #[derive(Clone)]
-pub struct Records(Arc<Opened>);
+pub struct Records(Arc<Opened>, Option<Arc<[usize]>>);
 
 struct Opened {
     objects: Vec<Arc<dyn Object>>,
@@ -121,22 +123,31 @@ impl Records {
                 ..first.dialect.clone()
             });
         let (options, known, schema) = (options.clone(), known.clone(), Schema { columns });
-        Ok(Self(Arc::new(Opened {
-            objects,
-            options,
-            known,
-            conventions,
-            sources,
-            planned,
-            schema,
-            dialect,
-            is_guess,
-        })))
+        Ok(Self(
+            Arc::new(Opened {
+                objects,
+                options,
+                known,
+                conventions,
+                sources,
+                planned,
+                schema,
+                dialect,
+                is_guess,
+            }),
+            None,
+        ))
     }
 
     /// The columns of every batch: the stored ones first, then those that are new.
     pub fn schema(&self) -> &Schema {
         &self.0.schema
+    }
+
+    /// The same records for a reader that wants only these columns. The others may come out null.
+    #[must_use]
+    pub fn needing_only(&self, columns: &[usize]) -> Self {
+        Self(Arc::clone(&self.0), self.0.known.is_at_rest.then(|| columns.into()))
     }
 
     /// What is being read.
@@ -176,15 +187,28 @@ impl Records {
         let Opened { options, conventions, sources, planned, is_guess, .. } = &*self.0;
         let typing = Typing { plan: &planned.root, conventions, limits: options.limits, is_guess: *is_guess };
         let width = planned.root.width();
+        let is_needed = |name: &str| match (&self.1, planned.root.targets.get(name)) {
+            (Some(needed), Some(Target::Field(column))) => needed.contains(column),
+            (_, target) => target != Some(&Target::Ignored),
+        };
         let pieces = sources.iter().flat_map(|(source, folders)| {
-            source.pieces(options.limits.record_bytes, width).map(move |piece| (source, folders, piece))
+            source
+                .pieces(options.limits.record_bytes, width, &is_needed)
+                .map(move |piece| (source, folders, piece))
         });
         let mut findings = Findings::default();
         in_order(
             pieces,
+            |(.., piece)| piece.as_ref().map_or(0, |piece| piece.bytes(width)),
             |(source, folders, piece)| {
                 let decoded = || {
                     let (batch, found) = source.decode(piece?, &typing)?;
+                    if let Some(record) = batch.rejected.first().filter(|_| self.0.known.is_at_rest) {
+                        return Err(Stop::Unreadable(format!(
+                            "the record in line {} does not fit the table; `lakegate peek` shows the file's types",
+                            record.line
+                        )));
+                    }
                     Ok((Batch { records: folders.fill(batch.records, &typing)?, ..batch }, found))
                 };
                 let (batch, found) = decoded().map_err(|stop: Stop| stop.at(source.location()))?;
@@ -245,10 +269,11 @@ fn survey(
     if !source.is_text() {
         return Ok((source, evidence, false));
     }
-    let mut pieces = source.pieces(observer.options.limits.record_bytes, evidence.width());
+    let mut pieces = source.pieces(observer.options.limits.record_bytes, evidence.width(), &|_| true);
     let mut doubts_encoding = false;
     in_order(
         pieces.by_ref().take(if look == Look::AtBeginning { 1 } else { usize::MAX }),
+        |piece| piece.as_ref().map_or(0, |piece| piece.bytes(0)),
         |piece| {
             piece.and_then(|piece| Ok((source.observe(&piece, observer)?, source.doubts_encoding(&piece))))
         },

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use chrono::NaiveDate;
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 use regex::Regex;
 
 use crate::Period;
@@ -27,6 +27,12 @@ impl Layout {
     /// `None` if the key has another shape, names a day that does not exist, or contradicts itself.
     pub fn date_of(&self, key: &str) -> Option<NaiveDate> {
         self.period_of(key).map(|period| period.start().date())
+    }
+
+    /// The hour that `key` belongs to; if the layout has no hours, its day at `time_of_day`.
+    pub fn time_of(&self, key: &str, time_of_day: NaiveTime) -> Option<NaiveDateTime> {
+        let start = self.period_of(key)?.start();
+        Some(if self.finest_unit() == Unit::Hour { start } else { start.date().and_time(time_of_day) })
     }
 
     /// The year, month, day or hour that `key` belongs to, whichever is the finest in the layout.
@@ -127,6 +133,15 @@ mod tests {
 
     fn date(layout: &str, key: &str) -> Option<String> {
         layout.parse::<Layout>().unwrap().date_of(key).map(|date| date.to_string())
+    }
+
+    #[test]
+    fn an_hour_in_the_key_beats_the_time_of_landing() {
+        let time = |layout: &str| {
+            layout.parse::<Layout>().unwrap().time_of("2025/03/04/05/a", NaiveTime::MIN).unwrap().to_string()
+        };
+        assert_eq!(time("{yyyy}/{MM}/{dd}/{HH}"), "2025-03-04 05:00:00");
+        assert_eq!(time("{yyyy}/{MM}/{dd}"), "2025-03-04 00:00:00");
     }
 
     #[test]

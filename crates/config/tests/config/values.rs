@@ -89,6 +89,7 @@ fn policies_and_read_options_are_taken() {
         decimal: Some(b','),
         date_format: Some("dd/MM/yyyy".into()),
         records_path: Some("data.items".into()),
+        sheet: None,
         nulls: vec!["NA".into(), String::new()],
         limits: Limits { record_bytes: 1_000, depth: 3, columns: 4, partitions: 5 },
     };

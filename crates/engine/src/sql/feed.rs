@@ -6,8 +6,13 @@ use std::thread;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
+use async_trait::async_trait;
+use datafusion::catalog::streaming::StreamingTable;
+use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{Result, exec_datafusion_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::{Expr, TableType};
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::PartitionStream;
 use lakegate_records::{ReadError, Records};
@@ -16,15 +21,42 @@ use lakegate_records::{ReadError, Records};
 pub(super) struct Request {
     table: usize,
     schema: SchemaRef,
+    needed: Option<Vec<usize>>,
     batches: tokio::sync::mpsc::Sender<Result<RecordBatch>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Feed {
     pub(super) table: usize,
     /// The table's columns under their names in SQL.
     pub(super) schema: SchemaRef,
     pub(super) requests: Sender<Request>,
+    /// The columns that the query looks at, if not all.
+    pub(super) needed: Option<Vec<usize>>,
+}
+
+#[async_trait]
+impl TableProvider for Feed {
+    fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&[usize]>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let feed = Self { needed: projection.map(<[usize]>::to_vec), ..self.clone() };
+        StreamingTable::try_new(Arc::clone(&self.schema), vec![Arc::new(feed)])?
+            .scan(state, projection, filters, limit)
+            .await
+    }
 }
 
 impl PartitionStream for Feed {
@@ -36,7 +68,12 @@ impl PartitionStream for Feed {
         let stream = RecordBatchReceiverStreamBuilder::new(Arc::clone(&self.schema), 2);
         // Requests are served for as long as any feed exists.
         self.requests
-            .send(Request { table: self.table, schema: Arc::clone(&self.schema), batches: stream.tx() })
+            .send(Request {
+                table: self.table,
+                schema: Arc::clone(&self.schema),
+                needed: self.needed.clone(),
+                batches: stream.tx(),
+            })
             .ok();
         stream.build()
     }
@@ -75,7 +112,9 @@ fn scan(tables: &[&Records], request: &Request) -> Result<(), ReadError> {
             &options,
         )?)
     };
-    match tables[request.table].scan(|batch| Ok(renamed(batch.records)), send) {
+    let table = tables[request.table];
+    let narrowed = request.needed.as_ref().map(|needed| table.needing_only(needed));
+    match narrowed.as_ref().unwrap_or(table).scan(|batch| Ok(renamed(batch.records)), send) {
         Ok(_) | Err(Interruption::Satisfied) => Ok(()),
         Err(Interruption::Read(error)) => {
             send(Err(exec_datafusion_err!("a table could not be read"))).ok();

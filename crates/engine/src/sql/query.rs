@@ -9,7 +9,6 @@ use std::thread;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Fields, Schema};
 use chrono::{DateTime, Utc};
-use datafusion::catalog::streaming::StreamingTable;
 use datafusion::common::tree_node::Transformed;
 use datafusion::common::{DFSchema, DataFusionError, Result};
 use datafusion::datasource::provider_as_source;
@@ -171,9 +170,8 @@ fn plan(
             .zip(asker.column_names(records))
             .map(|(field, name)| (**field).clone().with_name(name));
         let schema = Arc::new(Schema::new(renamed.collect::<Fields>()));
-        let feed = Feed { table, schema: Arc::clone(&schema), requests: requests.clone() };
-        let provider = StreamingTable::try_new(schema, vec![Arc::new(feed)])?;
-        catalog.tables.push((name.to_lowercase(), provider_as_source(Arc::new(provider))));
+        let feed = Feed { table, schema, requests: requests.clone(), needed: None };
+        catalog.tables.push((name.to_lowercase(), provider_as_source(Arc::new(feed))));
     }
     let plan = SqlToRel::new(&catalog).sql_statement_to_plan(Statement::Query(query))?;
     SQLOptions::new()

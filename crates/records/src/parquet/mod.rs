@@ -9,6 +9,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use lakegate_store::Object;
+use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
@@ -45,7 +46,13 @@ impl Parquet {
         uuids::as_text(RecordBatch::new_empty(Arc::clone(self.metadata.schema())), &self.metadata).schema()
     }
 
-    pub(crate) fn rows(&self) -> impl Iterator<Item = Result<Rows, Stop>> + Send {
+    pub(crate) fn positions(&self, is_needed: &dyn Fn(&str) -> bool) -> Vec<usize> {
+        let fields = self.metadata.schema().fields().iter().enumerate();
+        fields.filter(|(_, field)| is_needed(field.name())).map(|(position, _)| position).collect()
+    }
+
+    /// The rows of the top-level columns at these positions.
+    pub(crate) fn rows(&self, positions: Vec<usize>) -> impl Iterator<Item = Result<Rows, Stop>> + Send {
         let mut groups = 0..self.metadata.metadata().num_row_groups();
         let (mut reader, mut next_row) = (None::<ParquetRecordBatchReader>, 1);
         let mut next = move || loop {
@@ -57,7 +64,7 @@ impl Parquet {
                 return Ok(Some(Rows { batch, first_row }));
             }
             match groups.next() {
-                Some(group) => reader = Some(self.row_group(group)?),
+                Some(group) => reader = Some(self.row_group(group, &positions)?),
                 None if next_row - 1 == self.stated_rows() => return Ok(None),
                 None => {
                     return Err(Stop::Unreadable(
@@ -81,21 +88,25 @@ impl Parquet {
             .fold(0, |sum, group| sum.wrapping_add(group.num_rows().cast_unsigned()))
     }
 
-    fn row_group(&self, index: usize) -> Result<ParquetRecordBatchReader, Stop> {
+    fn row_group(&self, index: usize, positions: &[usize]) -> Result<ParquetRecordBatchReader, Stop> {
         let group = self.metadata.metadata().row_group(index);
         let row_bytes =
             (group.total_byte_size() / group.num_rows().max(1)).max(group.num_columns() as i64 * 16).max(1);
         guarded(&self.storage, || {
+            let mask = ProjectionMask::roots(self.metadata.parquet_schema(), positions.iter().copied());
             let ranges = group
                 .columns()
                 .iter()
-                .map(|column| column.byte_range())
+                .enumerate()
+                .filter(|(leaf, _)| mask.leaf_included(*leaf))
+                .map(|(_, column)| column.byte_range())
                 .map(|(start, length)| start..start + length);
             let extent = ranges.reduce(|all, range| all.start.min(range.start)..all.end.max(range.end));
             ParquetRecordBatchReaderBuilder::new_with_metadata(
                 self.storage.with_window(extent.unwrap_or_default())?,
                 self.metadata.clone(),
             )
+            .with_projection(mask)
             .with_row_groups(vec![index])
             .with_batch_size((BATCH_BYTES / row_bytes).clamp(16, 16_384) as usize)
             .build()

@@ -9,8 +9,10 @@ use parquet::basic::LogicalType;
 /// `batch` with its top-level UUID columns as text.
 pub(super) fn as_text(batch: RecordBatch, metadata: &ArrowReaderMetadata) -> RecordBatch {
     let declared = metadata.parquet_schema().root_schema().get_fields().iter();
-    let are_uuids =
-        declared.map(|field| field.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid));
+    let uuids =
+        declared.filter(|field| field.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid));
+    let uuids: Vec<_> = uuids.map(|field| field.name()).collect();
+    let are_uuids = batch.schema_ref().fields().iter().map(|field| uuids.contains(&field.name().as_str()));
     if !are_uuids.clone().any(|is_uuid| is_uuid) {
         return batch;
     }

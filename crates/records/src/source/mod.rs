@@ -45,6 +45,16 @@ pub(crate) enum Piece {
     Rows(Rows),
 }
 
+impl Piece {
+    /// Roughly its size, as text or typed into `width` arrays, whichever is larger.
+    pub(crate) fn bytes(&self, width: usize) -> usize {
+        match self {
+            Self::Text(chunk) => chunk.text.len().max(chunk.spans.len() * width * size_of::<i64>()),
+            Self::Rows(rows) => rows.batch.get_array_memory_size(),
+        }
+    }
+}
+
 pub(crate) type Pieces<'a> = Box<dyn Iterator<Item = Result<Piece, Stop>> + Send + 'a>;
 
 impl Source {
@@ -73,7 +83,7 @@ impl Source {
     }
 
     /// `width` is the number of arrays that a batch will have.
-    pub(crate) fn pieces(&self, limit: usize, width: usize) -> Pieces<'_> {
+    pub(crate) fn pieces(&self, limit: usize, width: usize, is_needed: &dyn Fn(&str) -> bool) -> Pieces<'_> {
         let max_records = (CHUNK_VALUES / width.max(64)).max(16);
         let pieces =
             || -> Result<Pieces, Stop> {
@@ -98,7 +108,9 @@ impl Source {
                         Chunks::new(self.text()?, json.framing(), limit, max_records)
                             .map(|chunk| chunk.map(Piece::Text)),
                     ),
-                    Layout::Parquet(parquet) => Box::new(parquet.rows().map(|rows| rows.map(Piece::Rows))),
+                    Layout::Parquet(parquet) => {
+                        Box::new(parquet.rows(parquet.positions(is_needed)).map(|rows| rows.map(Piece::Rows)))
+                    }
                     Layout::Avro(_) => Box::new(Avro::open(&*self.object)?.map(|rows| rows.map(Piece::Rows))),
                 })
             };

@@ -76,6 +76,7 @@ pub(super) fn records(schema: Schema, files: Vec<Arc<dyn Object>>) -> Result<Rec
     let known = Known {
         stored: Some(schema),
         on_new_column: lakegate_model::OnNewColumn::Ignore,
+        is_at_rest: true,
         ..Known::default()
     };
     Ok(Records::open(files, &ReadOptions::default(), &known)?)
