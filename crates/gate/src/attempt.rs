@@ -117,6 +117,9 @@ impl Attempt<'_> {
             return Ok(Prepared::OtherRecords);
         }
 
+        if matches!(scope, Scope::SetAside) {
+            verdict.notices.push("the quarantined text was judged without the rest of its object, which a rule such as `IsUnique` then does not see".into());
+        }
         let (content, stamp) = match earlier.filter(|earlier| earlier.content != UNREAD) {
             Some(earlier) => (earlier.content.clone(), earlier.stamp.clone()),
             None => (self.object.content_hash()?, stamp_id(self.object.entry())),

@@ -171,9 +171,13 @@ impl Gate<'_> {
         };
         if attempt.is_dry || !is_new {
             staging.discard();
-            let outputs = if is_new { commit.result.outputs.clone() } else { Vec::new() };
+            let (outputs, generation) = if is_new {
+                (commit.result.outputs.clone(), commit.result.generation)
+            } else {
+                (Vec::new(), earlier.result.generation)
+            };
             return Ok(Turn::Done(Some(
-                Gated { result: RunResult { outputs, ..commit.result }, samples, is_new }.into(),
+                Gated { result: RunResult { outputs, generation, ..commit.result }, samples, is_new }.into(),
             )));
         }
         if !attempt.create(&commit, &staging)? {

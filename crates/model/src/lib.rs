@@ -9,6 +9,7 @@ mod quarantine;
 mod read_options;
 mod result;
 mod schema;
+mod schema_format;
 pub mod services;
 pub mod stored;
 pub mod text;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ColumnType;
+use crate::{ColumnType, schema_format};
 
 /// A column, or a field of a struct.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ impl Column {
 
 /// Columns in order. A dataset's schema only grows: columns are appended, and unknown types become known.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(into = "Vec<schema_format::Entry>", try_from = "Vec<schema_format::Entry>")]
 pub struct Schema {
     /// The top-level columns.
     pub columns: Vec<Column>,

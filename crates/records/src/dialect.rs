@@ -20,6 +20,9 @@ pub struct Dialect {
     pub(crate) records_path: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) decimal: Option<Mark>,
+    /// By column, where its own values settle it otherwise.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) marks: BTreeMap<String, Mark>,
     /// By column.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) date_orders: BTreeMap<String, DateOrder>,
@@ -71,6 +74,7 @@ impl Dialect {
             csv: None,
             records_path: None,
             decimal: None,
+            marks: BTreeMap::new(),
             date_orders: BTreeMap::new(),
         }
     }

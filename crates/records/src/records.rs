@@ -119,6 +119,7 @@ impl Records {
         let dialect =
             sources.first().filter(|_| !planned.source_columns.is_empty()).map(|(first, _)| Dialect {
                 decimal: planned.mark.filter(|_| first.dialect.csv.is_some()),
+                marks: planned.marks.clone(),
                 date_orders: planned.date_orders.clone(),
                 ..first.dialect.clone()
             });

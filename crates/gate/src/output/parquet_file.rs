@@ -14,11 +14,15 @@ use crate::Result;
 /// A row group is kept in memory until it is complete.
 const ROW_GROUP_BYTES: usize = 32 << 20;
 
+/// Each dictionary takes tens of kilobytes before it has a value.
+const MOST_DICTIONARIES: usize = 500;
+
 pub(super) struct ParquetFile<W: Write + Send>(ArrowWriter<Lent<W>>);
 
 impl<W: Write + Send> ParquetFile<W> {
     pub(super) fn new(out: W, schema: SchemaRef) -> Result<Self> {
         let properties = WriterProperties::builder()
+            .set_dictionary_enabled(schema.flattened_fields().len() <= MOST_DICTIONARIES)
             .set_compression(Compression::SNAPPY)
             // A column with more distinct values than this gains little from a dictionary, and hashing them is slow.
             .set_dictionary_page_size_limit(128 << 10)

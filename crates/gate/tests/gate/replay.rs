@@ -120,3 +120,14 @@ fn a_replay_that_crashes_or_is_overtaken_at_any_write_releases_each_record_once(
         }
     }
 }
+
+#[test]
+fn quarantined_text_means_what_it_meant_in_its_object() {
+    let lake = Lake::new(&expectation("early", "n < 3", "quarantine"));
+    lake.gate("a.csv", "n;v;day\n1;1.5;13/04/2025\n");
+    lake.gate("b.csv", "n;v;day\n2;1,5;04/13/2025\n3;1,250;04/05/2025\n");
+    std::fs::remove_file(lake.root().join("lake/landing/d/b.csv")).unwrap();
+    lake.configure("");
+    lake.replay();
+    assert_eq!(lake.curated()[2], "{n: 3, v: 1.25, day: 2025-04-05}");
+}

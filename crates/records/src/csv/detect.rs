@@ -167,8 +167,7 @@ impl<'a> Detector<'a> {
     fn refined(&self, mut sample: Sample<'a>) -> Sample<'a> {
         if self.text.contains('\\') {
             let escaped = self.sample(Syntax { backslash_escapes: true, ..sample.syntax });
-            let is_usual = self.remembered.is_some_and(|dialect| dialect.backslash_escapes);
-            if escaped.sound_rows() + usize::from(is_usual) > sample.sound_rows() {
+            if escaped.sound_rows() > sample.sound_rows() {
                 sample = escaped;
             }
         }
@@ -263,11 +262,11 @@ fn extent(sample: &Sample, has_header: bool) -> (usize, usize) {
         has_header && sample.rows.iter().all(|row| is_blank(row, column) || row.cells.len() > total)
     };
     let width = total - (1..total).rev().take_while(is_unused).count();
-    // One row that ends in a delimiter may well be shifted. If nearly all do, it is the writer's habit.
+    // One row that ends in a delimiter may well be shifted. If most do, it is the writer's habit.
     let records = &sample.rows[usize::from(has_header)..];
     let overhanging =
         records.iter().filter(|row| row.cells.len() == total + 1 && is_blank(row, total)).count();
-    let is_habit = overhanging * 4 >= records.len() * 3 && overhanging > 0;
+    let is_habit = overhanging * 2 > records.len();
     (width, total - width + usize::from(is_habit))
 }
 

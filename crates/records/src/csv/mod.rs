@@ -105,6 +105,9 @@ impl Csv {
         let (width, most) = (self.names.len(), self.names.len() + self.trailing_delimiters);
         for strays in [Strays::Inside, Strays::Unquoted] {
             fields.split(text, self.syntax, strays, most + MANY);
+            if fields.has_stray_quote && text.contains("\\\"") {
+                fields.split(text, Syntax { backslash_escapes: true, ..self.syntax }, strays, most + MANY);
+            }
             let ends_in_blanks = || fields.iter(text).skip(width).all(|field| field.trim().is_empty());
             if fields.len() == width || (width < fields.len() && fields.len() <= most && ends_in_blanks()) {
                 return Row::Fitting;
@@ -121,6 +124,8 @@ impl Csv {
         let is_counted = fields <= width + self.trailing_delimiters + MANY;
         let way_out = if fields < width {
             "add those that are missing"
+        } else if width == 1 {
+            "if the file has one column, set `delimiter` to a character that it lacks"
         } else {
             "put quotes around a value that holds the delimiter"
         };

@@ -153,12 +153,12 @@ impl<'a> Sample<'a> {
 
     /// How many rows of titles and comments stand above the header.
     pub(super) fn title_rows(&self, is_known_header: impl Fn(&Row) -> bool) -> usize {
-        let width = self.usual_width();
+        let (width, fullest) = (self.usual_width(), self.rows.iter().map(Row::filled).max().unwrap_or(0));
         let is_title = |row: &Row| {
             let is_sparse = if row.cells.len() < width {
                 row.filled() <= 2 || row.is_broken
             } else {
-                width > 2 && row.filled() * 2 <= width
+                width > 2 && (row.filled() * 2 <= width || row.filled() < fullest.min(3))
             };
             let is_remark =
                 row.is_comment() && (row.cells.len() != width || row.filled() < width || width == 1);
@@ -174,7 +174,12 @@ impl<'a> Sample<'a> {
             header.filled() * 2 > width && !header.cells.iter().take(COLUMNS).any(|cell| self.is_typed(cell));
         let is_set_apart = header.follows_blank
             || self.rows[0].cells[0].trim().contains([' ', ':']) && self.rows[0].filled() == 1;
+        // Rows that begin with a value, or that share a name with the header, are a narrower table.
+        let is_table = |row: &Row| {
+            row.filled() > 1 && (self.is_typed(&row.cells[0]) || header.cells.contains(&row.cells[0]))
+        };
         let is_header = is_all_words
+            && !self.rows[..titles].iter().any(is_table)
             && header.cells.len() + 1 >= width
             && (is_set_apart || self.heads_typed_column(titles));
         if are_comments || is_header || is_known_header(header) { titles } else { 0 }

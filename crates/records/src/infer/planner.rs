@@ -9,7 +9,7 @@ use lakegate_model::{Column, ColumnType, OnNewColumn, find_column};
 
 use super::scalars::{MARKS, ORDERS, Scalars};
 use super::{Basis, Class, Evidence, Plan, Target, names};
-use crate::dialect::{DateOrder, Mark};
+use crate::dialect::{DateOrder, Dialect, Mark};
 use crate::values::{Conventions, Style};
 use crate::{Known, ReadError};
 
@@ -21,6 +21,7 @@ pub(crate) struct Planned {
     /// Whether more values could change the plan only by not fitting it.
     pub(crate) is_stable: bool,
     pub(crate) mark: Option<Mark>,
+    pub(crate) marks: BTreeMap<String, Mark>,
     pub(crate) date_orders: BTreeMap<String, DateOrder>,
 }
 
@@ -31,9 +32,16 @@ pub(crate) fn plan(
     conventions: &Conventions,
     favours_point: bool,
 ) -> Result<Planned, ReadError> {
-    let remembered = known.dialect.as_ref().and_then(|dialect| dialect.decimal);
+    // A file with another kind of delimiter has another writer.
+    let is_alike =
+        |dialect: &&Dialect| dialect.delimiter().is_none_or(|delimiter| delimiter == ',') == favours_point;
+    let remembered = known.dialect.as_ref().filter(is_alike).and_then(|dialect| dialect.decimal);
     let votes = evidence.marks();
-    let of_file = if votes.are_silent() { remembered } else { votes.unanimous(MARKS) };
+    let of_file = match &known.set_aside {
+        Some(original) => original.decimal,
+        None if votes.are_silent() => remembered,
+        None => votes.unanimous(MARKS),
+    };
     let mut planner = Planner {
         known,
         conventions,
@@ -42,6 +50,7 @@ pub(crate) fn plan(
         notices: Vec::new(),
         new_columns: Vec::new(),
         is_stable: true,
+        marks: BTreeMap::new(),
         date_orders: BTreeMap::new(),
     };
     let stored =
@@ -49,7 +58,7 @@ pub(crate) fn plan(
     let declared = known.declared.iter().map(|column| (column.path.as_str(), &column.kind)).collect();
     let root = planner.structure(String::new(), evidence, stored, declared)?;
 
-    let Planner { mut notices, new_columns, is_stable, date_orders, .. } = planner;
+    let Planner { mut notices, new_columns, is_stable, marks, date_orders, .. } = planner;
     if !new_columns.is_empty() {
         let fate = match known.on_new_column {
             OnNewColumn::Add => "new to the dataset",
@@ -64,7 +73,15 @@ pub(crate) fn plan(
     };
     let source_columns: indexmap::IndexSet<_> = evidence.fields.keys().filter_map(position).collect();
     let source_columns = source_columns.into_iter().collect();
-    Ok(Planned { root, notices, source_columns, is_stable, mark: conventions.mark.or(of_file), date_orders })
+    Ok(Planned {
+        root,
+        notices,
+        source_columns,
+        is_stable,
+        mark: conventions.mark.or(of_file),
+        marks,
+        date_orders,
+    })
 }
 
 /// Declared types by their paths below one column.
@@ -86,6 +103,7 @@ struct Planner<'a> {
     notices: Vec<String>,
     new_columns: Vec<String>,
     is_stable: bool,
+    marks: BTreeMap<String, Mark>,
     date_orders: BTreeMap<String, DateOrder>,
 }
 
@@ -227,6 +245,12 @@ impl Planner<'_> {
         let remembered = self.remembered_order(path);
         let of_column =
             if scalars.orders.are_silent() { remembered } else { scalars.orders.unanimous(ORDERS) };
+        // Records that were set aside mean what they meant among the others.
+        let original = self.known.set_aside.as_ref();
+        let by_majority = original.map_or(by_majority, |original| {
+            original.marks.get(path).copied().or(by_majority.filter(|_| self.file_mark.is_none()))
+        });
+        let of_column = original.map_or(of_column, |original| original.date_orders.get(path).copied());
         Style {
             mark: self.conventions.mark.or(by_majority).or(self.file_mark),
             order: self.conventions.date_pattern.as_ref().and_then(|pattern| pattern.order()).or(of_column),
@@ -251,6 +275,9 @@ impl Planner<'_> {
             }
             ColumnType::String | ColumnType::Boolean | ColumnType::Binary => {}
             _ => {
+                self.marks.extend(
+                    style.mark.filter(|_| style.mark != self.file_mark).map(|mark| (path.to_owned(), mark)),
+                );
                 let is_open = scalars.marks.are_silent()
                     && scalars.marks.ambiguous > 0
                     && (scalars.has_comma || !self.favours_point);

@@ -247,6 +247,15 @@ impl Scalars {
             }
             Some(Class::Time) if self.has_time_of_day => Ok(ColumnType::Timestamp),
             Some(Class::Time) => Ok(ColumnType::Date),
+            Some(Class::Text)
+                if !self.has_json_string
+                    && self.examples[Class::Text as usize].iter().all(|(_, text)| has_short_year(text)) =>
+            {
+                Err(format!(
+                    "`{}` may be a date with a two-digit year; if so, set `date_format`, as in `dd/MM/yy`",
+                    example(Class::Text)
+                ))
+            }
             Some(_) => Ok(ColumnType::String),
         }
     }
@@ -274,4 +283,9 @@ impl Scalars {
             examples.join(", ")
         ))
     }
+}
+
+fn has_short_year(text: &str) -> bool {
+    let is_number = |part: &str| (1..=2).contains(&part.len()) && part.parse::<u8>().is_ok();
+    text.split('/').count() == 3 && text.split('/').all(is_number)
 }

@@ -1,7 +1,8 @@
 //! Compression, known by content.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
+use flate2::bufread::GzDecoder;
 use lakegate_store::Object;
 
 use super::{Stream, peek};
@@ -18,7 +19,7 @@ pub(crate) fn unpacked(object: &dyn Object) -> io::Result<(Stream<'_>, Vec<Strin
         let (head, whole) = peek(stream, 10)?;
         let buffered = |stream| BufReader::with_capacity(BUFFER_BYTES, stream);
         let (layer, inner): (_, Stream) = match head.as_slice() {
-            [0x1f, 0x8b, ..] => ("gzip", Box::new(flate2::bufread::MultiGzDecoder::new(buffered(whole)))),
+            [0x1f, 0x8b, ..] => ("gzip", Box::new(GzipMembers(Some(GzDecoder::new(buffered(whole)))))),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 ("zstd", Box::new(zstd::Decoder::with_buffer(buffered(whole))?))
             }
@@ -43,6 +44,27 @@ pub(crate) fn unpacked(object: &dyn Object) -> io::Result<(Stream<'_>, Vec<Strin
         stream = inner;
     }
     Ok((stream, layers))
+}
+
+/// One member after another. Tools that write whole blocks leave zeros after the last, which the library refuses.
+struct GzipMembers<'a>(Option<GzDecoder<BufReader<Stream<'a>>>>);
+
+impl Read for GzipMembers<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(mut member) = self.0.take() {
+            let count = member.read(buffer)?;
+            if count > 0 || buffer.is_empty() {
+                self.0 = Some(member);
+                return Ok(count);
+            }
+            let mut rest = member.into_inner();
+            while rest.fill_buf()?.first() == Some(&0) {
+                rest.consume(1);
+            }
+            self.0 = (!rest.fill_buf()?.is_empty()).then(|| GzDecoder::new(rest));
+        }
+        Ok(0)
+    }
 }
 
 const MAX_BLOCK_BYTES: usize = 128 << 20;

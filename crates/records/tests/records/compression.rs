@@ -28,6 +28,7 @@ fn each_codec_is_known_by_content_and_a_cut_is_noticed() {
         [&length(&text)[..], &length(&block), &block].concat(),
         [&b"\x82SNAPPY\0\0\0\0\x01\0\0\0\x01"[..], &length(&block), &block].concat(),
     ];
+    assert_eq!(read([gzip(&text), vec![0; 500]].concat()).rows.len(), 500);
     for (index, content) in packed.iter().enumerate() {
         assert_eq!(read(content).rows, read(&text).rows, "codec {index}");
         assert!(refusal(&content[..content.len() - 5]).contains("cut off"), "codec {index}");

@@ -16,6 +16,7 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
         format!("Sales report\n\n{CLEAN}"),
         format!("Sales report,,\nExported:,today\n,,\n{CLEAN}"),
         format!("# made by a tool, today\n{CLEAN}"),
+        format!("Sales report,,\nGenerated,2025-01-01,\n,,\n{CLEAN}"),
         CLEAN.replace('\n', ",\n"),
         CLEAN.replace("5\n", "5,\n"),
         " id ,name ,total\n1,Zoë,12.5\n2,\"Ng, Al\",\"1,234.5\"\n".to_owned(),
@@ -132,4 +133,23 @@ fn empty_files_have_no_rows_and_other_things_are_named() {
     assert_eq!(read("a,b\n").types(), "a:unknown,b:unknown");
     assert!(refusal("%PDF-1.7\n").contains("a PDF document"));
     assert!(refusal("<!DOCTYPE html>\n<p>denied").contains("a web page"));
+}
+
+#[test]
+fn a_narrower_table_above_a_wider_one_is_no_title() {
+    let read = read("id,name\n1,Ann\n2,Bob\nid,name,city\n3,Cy,Oslo\n4,Di,Rome\n5,Ed,Bonn\n");
+    assert_eq!((read.lines.as_slice(), read.rejected.len()), (&[2, 3][..], 4));
+}
+
+#[test]
+fn a_backslash_means_the_same_wherever_it_stands() {
+    let (escaped, plain) = ("2,\"say \\\"hi\\\"\"\n", "1,\"x\"\n".repeat(70));
+    assert_eq!(read(format!("id,n\n{plain}{escaped}")).rows[70], r#"{"id":2,"n":"say \"hi\""}"#);
+    let later = Reader::after(format!("id,n\n{escaped}")).read("id,n\n3,\"\\\\srv\"\n");
+    assert_eq!(later.rows, [r#"{"id":3,"n":"\\\\srv"}"#]);
+}
+
+#[test]
+fn a_decimal_mark_is_not_remembered_for_another_delimiter() {
+    assert!(Reader::after("x,v\n1,1.5\n").read("x;v\n2;1,250\n").reason().contains("set `decimal`"));
 }

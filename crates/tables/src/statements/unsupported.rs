@@ -26,7 +26,7 @@ const STATEMENTS: &[(&[&str], &str)] = &[
     (&["_ VIEW", "_ MATERIALIZED VIEW", "_ SYNC MATERIALIZED VIEW"], "query with `SELECT`, or make a view of the curated table in Athena"),
     (&["INSERT", "MERGE", "COPY"], TRANSFORM),
     (&["UPDATE", "DELETE", "TRUNCATE"], "curated records are not changed in place; mend the rules, and `lakegate replay` the quarantine"),
-    (&["SHOW"], IN_CONFIG),
+    (&["SHOW"], "`SHOW TABLES` lists the tables; jobs and connections are in the config"),
 ];
 
 #[rustfmt::skip]
@@ -58,6 +58,7 @@ pub(super) fn statement(cursor: &mut Cursor) -> Diagnostic {
         Some((phrase, help)) => {
             let span = start..words[phrase.split(' ').count() - 1].span.end;
             let message = format!("lakegate has no `{}`", cursor.script.text[span.clone()].to_uppercase());
+ let message = if phrase == "SHOW" { "lakegate has no such `SHOW`".to_owned() } else { message };
             Diagnostic::error(cursor.script, span, message).with_help(help)
         }
         None => Diagnostic::error(cursor.script, cursor.whole(), "lakegate has no such statement").with_help(
