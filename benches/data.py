@@ -1,5 +1,6 @@
 """Invented card payments, about one in forty of them faulty."""
 
+import os
 from pathlib import Path
 
 import duckdb
@@ -27,6 +28,7 @@ def written(path: Path, query: str) -> Path:
         draft = path.with_name(f"draft-{path.name}")
         duckdb.sql(f"COPY ({query}) TO '{draft}'")
         draft.rename(path)
+        os.sync()
     return path
 
 

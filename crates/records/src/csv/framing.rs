@@ -17,6 +17,8 @@ pub(super) struct CsvFraming {
     most_fields: usize,
     /// A line that was passed over ended in a carriage return, and a line feed may still follow.
     follows_return: bool,
+    /// The beginning of a record that is too long, with the line breaks inside its fields.
+    overlong: Option<Frame>,
 }
 
 /// How a quoted field ends.
@@ -30,7 +32,7 @@ enum Ending {
 
 impl CsvFraming {
     pub(super) fn new(syntax: Syntax, skip_lines: u64, skip_header: bool, most_fields: usize) -> Self {
-        Self { syntax, skip_lines, skip_header, most_fields, follows_return: false }
+        Self { syntax, skip_lines, skip_header, most_fields, follows_return: false, overlong: None }
     }
 
     fn second_line_end(&self) -> u8 {
@@ -134,7 +136,15 @@ impl Framing for CsvFraming {
             return Ok(Step::Gap(Frame { bytes: 1, line_ends: 0 }));
         }
         if self.skip_lines == 0 && !self.skip_header {
-            return Ok(self.record(text, stage));
+            let step = self.record(text, stage);
+            if stage == Stage::Limit && matches!(step, Step::Unfinished { .. }) {
+                let ends_line =
+                    |pair: &[u8]| pair[0] == b'\n' || (pair[0] == self.second_line_end() && pair[1] != b'\n');
+                let line_ends =
+                    text.windows(2).filter(|pair| !self.syntax.is_sheet && ends_line(pair)).count() as u64;
+                self.overlong = Some(Frame { bytes: text.len() - 1, line_ends });
+            }
+            return Ok(step);
         }
         let step = if self.skip_lines > 0 && !self.syntax.is_sheet {
             self.line(text, 0, 0, stage, None)
@@ -148,6 +158,9 @@ impl Framing for CsvFraming {
     }
 
     fn pass_over(&mut self, text: &[u8]) -> (Frame, bool) {
+        if let Some(beginning) = self.overlong.take() {
+            return (beginning, false);
+        }
         match self.line(text, 0, 0, Stage::End, None) {
             Step::Record { frame, .. } if frame.line_ends > 0 => {
                 self.skip_lines = self.skip_lines.saturating_sub(1);

@@ -60,3 +60,9 @@ fn an_object_past_the_column_limit_is_refused() {
     assert!(narrow(Reader::default()).refusal(json(51)).contains("`map<string,string>`"));
     assert_eq!(narrow(Reader::declaring(&[("m", "map<string,string>")])).read(json(51)).rows.len(), 50);
 }
+
+#[test]
+fn no_line_of_a_record_that_is_too_long_becomes_a_record() {
+    let read = with_record_bytes(20).read(format!("a,b\n\"x\ny\",{}\n1,z\n", "long".repeat(9)));
+    assert_eq!((read.lines.as_slice(), read.rejected.len()), (&[4][..], 1));
+}

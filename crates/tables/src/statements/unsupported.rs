@@ -9,7 +9,6 @@ const TRANSFORM: &str = "records are loaded only by `CREATE JOB … AS COPY FROM
 const OTHER_SOURCE: &str = "lakegate reads files; have Firehose, Kafka Connect or DMS land the records on S3, and use `COPY FROM S3`";
 const NO_CLUSTER: &str =
     "there is no cluster: run `lakegate run`, or deploy the functions, which scale by themselves";
-const IN_CONFIG: &str = "the config holds every job and connection; read or change it in an editor, and check it with `lakegate validate`";
 
 /// The first that a statement begins with decides. `_` stands for any word.
 #[rustfmt::skip]
