@@ -35,7 +35,7 @@ pub enum Error {
     /// A declared type differs from the one that the table was written with.
     #[error(
         "`{column}` is declared as `{declared}`, but the table of `{dataset}` has it as `{stored}`; \
-         declare it as `{stored}`, or gate into a new dataset"
+         declare it as `{stored}`, or rewrite the table with `lakegate compact {dataset}`"
     )]
     TypeChanged {
         /// The dataset.
@@ -100,6 +100,16 @@ impl Error {
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         lakegate_store::Error::take_from(error).map_or_else(Self::Scratch, Self::Store)
+    }
+}
+
+impl From<EngineError> for Error {
+    fn from(error: EngineError) -> Self {
+        match error {
+            EngineError::Read(ReadError::Store(error)) => Self::Store(error),
+            EngineError::Read(error) => Self::Read(error),
+            EngineError::Spill(error) => Self::Scratch(error),
+        }
     }
 }
 

@@ -7,6 +7,7 @@
 //!   ledger/KEY/000001.json                   the commits of one landing key, in order
 //!   ledger/KEY/000001.CONTENT.STAMP.loaded   the mark of a commit that is published
 //!   staging/KEY-000001/ATTEMPT/0             outputs that wait for their commit
+//!   compactions/                             the intents of compactions, their marks and their staged files
 //!   results/A/G/E-RUN.json                   the results, newest first
 //!   history/                                 the latest results in one object, and all of them as Parquet
 //! ```
@@ -33,6 +34,10 @@ impl Layout {
 
     pub(crate) fn accepted(&self) -> Location {
         self.root.join("accepted.json")
+    }
+
+    pub(crate) fn compactions(&self) -> Location {
+        self.root.join("compactions")
     }
 
     pub(crate) fn ledgers(&self) -> Location {

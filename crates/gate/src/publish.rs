@@ -5,7 +5,6 @@ use lakegate_config::Dataset;
 use lakegate_model::{Location, stored};
 use lakegate_store::PutMode;
 
-use crate::layout::Layout;
 use crate::ledger::{Commit, Ledger, key_id};
 use crate::output::Content;
 use crate::{Error, Gate, Gated, Result};
@@ -30,7 +29,7 @@ impl Gate<'_> {
                     had_staged = true;
                     let staged = staging.join(&commit.attempt).join(&name);
                     if !self.move_into_place(&staged, &target)? {
-                        return lost_or_superseded(self, layout, commit, &staged);
+                        return lost_or_superseded(self, dataset, commit, &staged);
                     }
                 }
                 Content::Inline(content) => {
@@ -72,13 +71,15 @@ impl Gate<'_> {
         if is_new {
             crate::history::refresh_at_times(store, layout, dataset, &commit.result.run_id);
         } else {
-            self.remove_superseded(layout, &commit)?;
+            self.remove_superseded(dataset, &commit)?;
         }
         Ok(Gated { result: commit.result, samples: Vec::new(), is_new })
     }
 
-    /// A worker that was stalled may just have put back a file that a later generation has removed.
-    fn remove_superseded(&self, layout: &Layout, commit: &Commit) -> Result<()> {
+    /// A worker that was stalled may just have put back a file that a later generation or a compaction has removed.
+    fn remove_superseded(&self, dataset: &Dataset, commit: &Commit) -> Result<()> {
+        self.remove_merged(dataset, &mut commit.outputs.iter())?;
+        let layout = &self.layout(dataset);
         let (store, key_id) = (&*self.environment.store, key_id(&commit.key));
         let ledger = Ledger::load(store, layout, &key_id)?;
         for sequence in commit.sequence + 1..ledger.next_sequence() {
@@ -90,7 +91,7 @@ impl Gate<'_> {
     }
 
     /// False if the file is at neither place.
-    fn move_into_place(&self, staged: &Location, target: &Location) -> Result<bool> {
+    pub(crate) fn move_into_place(&self, staged: &Location, target: &Location) -> Result<bool> {
         let store = &self.environment.store;
         match store.rename(staged, target) {
             Ok(()) => Ok(true),
@@ -102,9 +103,10 @@ impl Gate<'_> {
 
 /// An output may be gone because the commit was published long ago, while this worker was stalled.
 /// Otherwise someone has deleted records, and a mark would hide that.
-fn lost_or_superseded(gate: &Gate, layout: &Layout, commit: Commit, staged: &Location) -> Result<Gated> {
-    let key_id = key_id(&commit.key);
+fn lost_or_superseded(gate: &Gate, dataset: &Dataset, commit: Commit, staged: &Location) -> Result<Gated> {
+    let (layout, key_id) = (&gate.layout(dataset), key_id(&commit.key));
     if Ledger::load(&*gate.environment.store, layout, &key_id)?.unpublished() != Some(commit.sequence) {
+        gate.remove_superseded(dataset, &commit)?;
         return Ok(Gated { result: commit.result, samples: Vec::new(), is_new: false });
     }
     Err(Error::Refused(format!(

@@ -29,6 +29,7 @@ impl Gate<'_> {
     pub fn backlog(&self, dataset: &Dataset) -> Result<Backlog> {
         let store = &*self.environment.store;
         let layout = self.layout(dataset);
+        self.finish_compaction(dataset)?;
         let mut pending = store.list(&dataset.source)?;
         let ledgers = self.ledgers_in_play(dataset, &pending)?;
 

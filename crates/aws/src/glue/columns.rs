@@ -44,6 +44,18 @@ pub(super) fn grow(existing: &[Column], wanted: &[Column]) -> Growth {
     Growth { columns, clash }
 }
 
+/// `existing`, with the types of their namesakes in `retyped`.
+pub(super) fn retype(existing: &[Column], retyped: &[Column]) -> Vec<Column> {
+    let mut columns = existing.to_vec();
+    for old in &mut columns {
+        retyped
+            .iter()
+            .filter(|new| new.name.eq_ignore_ascii_case(&old.name))
+            .for_each(|new| old.r#type.clone_from(&new.r#type));
+    }
+    columns
+}
+
 fn grown_type(has: &str, needs: &str) -> Option<String> {
     let (Some((kind, old)), Some((needed_kind, new))) = (nested(has), nested(needs)) else {
         return can_read(has, needs).then(|| has.to_owned());

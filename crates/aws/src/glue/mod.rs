@@ -70,6 +70,12 @@ impl GlueCatalog {
 }
 
 impl Catalog for GlueCatalog {
+    fn retype(&self, name: &TableName, columns: &[lakegate_model::Column]) -> Result<(), ServiceError> {
+        self.recently_registered().remove(name);
+        block_on(async { self.client(name).await.retype(&columns::to_glue(columns)?).await })
+            .map_err(|failure| failure.into_service_error(format!("change types in the table `{name}`")))
+    }
+
     fn table(&self, name: &TableName) -> Result<Option<CatalogTable>, ServiceError> {
         block_on(async { self.client(name).await.get().await?.as_ref().map(table::describe).transpose() })
             .map_err(|failure| failure.into_service_error(format!("read the table `{name}`")))

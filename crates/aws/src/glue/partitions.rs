@@ -48,14 +48,17 @@ impl TableClient<'_> {
     }
 
     /// Gives every partition the columns and fields that it lacks of the table's.
-    pub(super) async fn align_partitions(&self, table: &[Column]) -> Result<(), Failure> {
+    pub(super) async fn align_partitions(&self, table: &[Column], retyped: &[Column]) -> Result<(), Failure> {
         let mut token = None;
         loop {
             let request =
                 self.glue.get_partitions().database_name(&self.name.database).table_name(&self.name.name);
             let page = request.set_next_token(token).send().await.needing(&["glue:GetPartitions"])?;
-            let behind =
-                page.partitions.into_iter().flatten().filter_map(|found| grown_partition(found, table));
+            let behind = page
+                .partitions
+                .into_iter()
+                .flatten()
+                .filter_map(|found| grown_partition(found, table, retyped));
             for batch in behind.collect::<Vec<_>>().chunks(BATCH) {
                 self.update_partitions(batch.to_vec()).await?;
             }
@@ -129,9 +132,13 @@ fn new_partition(table: &StorageDescriptor, partition: &Partition) -> PartitionI
 }
 
 /// `None` if it lacks nothing.
-fn grown_partition(partition: types::Partition, table: &[Column]) -> Option<PartitionInput> {
+fn grown_partition(
+    partition: types::Partition,
+    table: &[Column],
+    retyped: &[Column],
+) -> Option<PartitionInput> {
     let mut storage = partition.storage_descriptor?;
-    let grown = columns::grow(storage.columns(), table).columns;
+    let grown = columns::grow(&columns::retype(storage.columns(), retyped), table).columns;
     if grown == storage.columns() {
         return None;
     }

@@ -37,6 +37,23 @@ impl TableClient<'_> {
         Err(Failure::transient("others keep changing it; try again later"))
     }
 
+    pub(super) async fn retype(&self, retyped: &[Column]) -> Result<(), Failure> {
+        let mut backoff = self.session.backoff().await;
+        while let Some(found) = self.get().await? {
+            let mut changed = table::as_input(&found)?;
+            let Some(storage) = changed.storage_descriptor.as_mut() else { break };
+            let columns = columns::retype(storage.columns(), retyped);
+            if columns == storage.columns() {
+                return self.align_partitions(&columns, retyped).await;
+            }
+            storage.columns = Some(columns);
+            if matches!(self.update(&found, changed).await?, Write::Lost) && !backoff.wait().await {
+                return Err(Failure::transient("others keep changing it; try again later"));
+            }
+        }
+        Ok(())
+    }
+
     /// Reads the table and makes the next write that it needs, if any.
     async fn step(
         &self,
@@ -72,7 +89,7 @@ impl TableClient<'_> {
         if !is_due && !has_grown_since {
             return Ok(None);
         }
-        self.align_partitions(&growth.columns).await?;
+        self.align_partitions(&growth.columns, &[]).await?;
         progress.partitions_written_with = Some(growth.columns);
         if !is_due {
             return Ok(Some(Write::Done));

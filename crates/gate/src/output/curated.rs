@@ -69,7 +69,12 @@ impl<'a> CuratedFiles<'a> {
             if number == 0 { format!("{stem}.parquet") } else { format!("{stem}-{number}.parquet") }
         };
         let partitions = self.partitions.into_values().enumerate();
-        partitions.map(|(number, partition)| partition.file.finish()?.finish(&name(number))).collect()
+        partitions
+            .map(|(number, Partition { file, .. })| {
+                let rows = file.rows();
+                file.finish()?.finish(&name(number), rows)
+            })
+            .collect()
     }
 
     fn refusal(&self, folder: &str) -> Option<Hold> {

@@ -17,10 +17,10 @@ const ROW_GROUP_BYTES: usize = 32 << 20;
 /// Each dictionary takes tens of kilobytes before it has a value.
 const MOST_DICTIONARIES: usize = 500;
 
-pub(super) struct ParquetFile<W: Write + Send>(ArrowWriter<Lent<W>>);
+pub(crate) struct ParquetFile<W: Write + Send>(ArrowWriter<Lent<W>>);
 
 impl<W: Write + Send> ParquetFile<W> {
-    pub(super) fn new(out: W, schema: SchemaRef) -> Result<Self> {
+    pub(crate) fn new(out: W, schema: SchemaRef) -> Result<Self> {
         let properties = WriterProperties::builder()
             .set_dictionary_enabled(schema.flattened_fields().len() <= MOST_DICTIONARIES)
             .set_compression(Compression::SNAPPY)
@@ -32,16 +32,21 @@ impl<W: Write + Send> ParquetFile<W> {
         Ok(Self(ArrowWriter::try_new_with_options(Lent(Some(out)), schema, options)?))
     }
 
-    pub(super) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+    pub(crate) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         self.0.write(batch)?;
         if self.0.memory_size() > ROW_GROUP_BYTES { self.end_row_group() } else { Ok(()) }
+    }
+
+    pub(super) fn rows(&self) -> u64 {
+        let flushed: i64 = self.0.flushed_row_groups().iter().map(|group| group.num_rows()).sum();
+        flushed.cast_unsigned() + self.0.in_progress_rows() as u64
     }
 
     pub(super) fn end_row_group(&mut self) -> Result<()> {
         Ok(self.0.flush()?)
     }
 
-    pub(super) fn finish(mut self) -> Result<W> {
+    pub(crate) fn finish(mut self) -> Result<W> {
         self.0.finish()?;
         Ok(self.0.inner_mut().0.take().expect("only `finish` takes the output back"))
     }

@@ -10,13 +10,14 @@ use lakegate_model::Location;
 use lakegate_store::{Store, Upload};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::objects::hex_128;
 use crate::{Error, Result};
 
 /// How much of an attempt's output may travel inside its commit.
 const INLINE_BYTES: usize = 1 << 20;
 
 /// A location as it is stored: relative to the lake if it lies there, so that a lake can be moved.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Place(String);
 
 impl Place {
@@ -29,6 +30,9 @@ impl Place {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Output {
     target: Place,
+    pub(crate) rows: u64,
+    /// Of its bytes.
+    pub(crate) hash: String,
     pub(crate) content: Content,
 }
 
@@ -86,13 +90,29 @@ impl Staging {
         }))
     }
 
+    /// For outputs whose record is never rewritten without them.
+    pub(crate) fn without_inlining(self) -> Self {
+        self.0.inline_bytes.store(INLINE_BYTES, Ordering::Relaxed);
+        self
+    }
+
+    pub(crate) fn place_of(&self, location: &Location) -> Place {
+        Place(self.0.lake.key_of(location).unwrap_or_else(|| location.to_string()))
+    }
+
     pub(crate) fn attempt(&self) -> String {
         self.0.folder.name()
     }
 
     /// A file that is to be published below `folder`.
     pub(crate) fn file(&self, folder: Location) -> StagedFile {
-        StagedFile { staging: self.clone(), folder, head: Vec::new(), upload: None }
+        StagedFile {
+            staging: self.clone(),
+            folder,
+            head: Vec::new(),
+            upload: None,
+            hasher: blake3::Hasher::new(),
+        }
     }
 
     /// Deletes what was staged. Leftovers harm nobody, and the commit that wins clears them.
@@ -109,18 +129,20 @@ pub(crate) struct StagedFile {
     staging: Staging,
     folder: Location,
     head: Vec<u8>,
+    hasher: blake3::Hasher,
     upload: Option<(String, Box<dyn Upload>)>,
 }
 
 impl StagedFile {
-    pub(crate) fn finish(self, name: &str) -> Result<Output> {
+    pub(crate) fn finish(self, name: &str, rows: u64) -> Result<Output> {
         let content = match self.upload {
             Some((staged, upload)) => upload.finish().map(|()| Content::Staged(staged))?,
             None => Content::Inline(self.head),
         };
-        let target = self.folder.join(name);
         Ok(Output {
-            target: Place(self.staging.0.lake.key_of(&target).unwrap_or_else(|| target.to_string())),
+            target: self.staging.place_of(&self.folder.join(name)),
+            rows,
+            hash: hex_128(self.hasher.finalize()),
             content,
         })
     }
@@ -131,8 +153,9 @@ impl Write for StagedFile {
         if self.staging.0.is_dry {
             return Ok(content.len());
         }
+        self.hasher.update(content);
         if let Some((_, upload)) = &mut self.upload {
-            return upload.write(content);
+            return upload.write_all(content).map(|()| content.len());
         }
         let Shared { store, folder, files, inline_bytes, .. } = &*self.staging.0;
         self.head.extend_from_slice(content);

@@ -21,6 +21,13 @@ struct Services {
 }
 
 impl Catalog for Services {
+    fn retype(&self, _: &TableName, columns: &[Column]) -> Result<(), ServiceError> {
+        for column in self.table.lock().unwrap().iter_mut().flat_map(|table| &mut table.columns) {
+            *column = columns.iter().find(|new| new.name == column.name).unwrap_or(column).clone();
+        }
+        Ok(())
+    }
+
     fn table(&self, _: &TableName) -> Result<Option<CatalogTable>, ServiceError> {
         Ok(self.table.lock().unwrap().clone())
     }

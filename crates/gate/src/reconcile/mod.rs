@@ -1,0 +1,221 @@
+//! Proving that the table holds what the gate let through: each file is compared with the hash and the count that
+//! were committed with it.
+
+mod report;
+
+use std::io::{BufRead, BufReader};
+use std::sync::Arc;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use lakegate_config::Dataset;
+use lakegate_model::text::{counted, grouped};
+use lakegate_model::{Location, ReadOptions, is_hidden};
+use lakegate_records::{Known, ReadError, Records};
+use lakegate_store::{Entry, Object};
+
+pub use self::report::{Counts, Difference, Hop, Kind, Reconciliation};
+use crate::compaction::{Segment, segment_hashes};
+use crate::inventory::{Expected, Inventory};
+use crate::ledger::{key_id, stamp_id};
+use crate::objects::Watched;
+use crate::run::accepted_key;
+use crate::{Error, Gate, Result};
+
+/// How long an object may wait for the gate.
+const IN_FLIGHT: TimeDelta = TimeDelta::hours(1);
+const MOST_LOOKS: usize = 3;
+
+impl Gate<'_> {
+    /// Reads all of the dataset's files, and changes nothing. `until` replaces the watermark.
+    pub fn reconcile(&self, dataset: &Dataset, until: Option<DateTime<Utc>>) -> Result<Reconciliation> {
+        let store = &self.environment.store;
+        let mut looks = 1;
+        loop {
+            let listed = [store.list(&dataset.curated)?, store.list(&dataset.quarantine)?].concat();
+            let (landed, inventory) = (store.list(&dataset.source)?, Inventory::take(*self, dataset)?);
+            let mut report =
+                Reconciliation { gated: inventory.runs.len() as u64, ..Reconciliation::default() };
+            inventory.runs.values().for_each(|rows| report.results += *rows);
+            self.follow_landing(dataset, landed, &inventory, until, &mut report)?;
+            for (file, expected) in &inventory.files {
+                self.check_file(dataset, file, expected, &mut report)?;
+            }
+            for Entry { location, .. } in listed {
+                self.check_belonging(dataset, &location, &inventory, &mut report)?;
+            }
+            // A replay or a compaction that went on meanwhile looks like a loss.
+            if report.differences.is_empty()
+                || looks == MOST_LOOKS
+                || Inventory::take(*self, dataset)?.progress == inventory.progress
+            {
+                return Ok(report);
+            }
+            looks += 1;
+        }
+    }
+
+    fn follow_landing(
+        &self,
+        dataset: &Dataset,
+        landed: Vec<Entry>,
+        inventory: &Inventory,
+        until: Option<DateTime<Utc>>,
+        report: &mut Reconciliation,
+    ) -> Result<()> {
+        let (mut watermark, mut waiting) = (self.environment.now() - IN_FLIGHT, Vec::new());
+        for entry in landed {
+            let Ok(key) = accepted_key(dataset, &entry.location) else { continue };
+            report.landed += 1;
+            let is_gated = match inventory.ledgers.get(&key_id(&key)) {
+                Some(ledger)
+                    if ledger.unpublished().is_some()
+                        || ledger.latest_with_stamp(&stamp_id(&entry)).is_some() =>
+                {
+                    true
+                }
+                Some(ledger) => self
+                    .open_if_present(&entry.location)?
+                    .map(|object| object.content_hash())
+                    .transpose()?
+                    .is_none_or(|content| ledger.latest(&content).is_some()),
+                None => false,
+            };
+            match entry.location {
+                _ if !is_gated => waiting.push(entry),
+                // A folder is gated oldest first, so whatever is older than a gated object was passed over.
+                Location::Local(_) => watermark = watermark.max(entry.modified),
+                Location::S3 { .. } => {}
+            }
+        }
+        report.watermark = until.unwrap_or(watermark);
+        for Entry { location, modified, .. } in waiting {
+            report.not_gated.push(location.to_string());
+            if modified < report.watermark {
+                let message = format!(
+                    "it landed at {}, and was never gated; run `lakegate run {}`",
+                    modified.format("%F %T UTC"),
+                    dataset.name
+                );
+                report.differences.push(Difference {
+                    hop: Hop::Results,
+                    kind: Kind::NotGated,
+                    file: location.to_string(),
+                    objects: vec![location.to_string()],
+                    message,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn check_file(
+        &self,
+        dataset: &Dataset,
+        file: &Location,
+        expected: &Expected,
+        report: &mut Reconciliation,
+    ) -> Result<()> {
+        let rows = expected.segments.iter().map(|segment| segment.rows).sum();
+        let mut concerned = expected.segments.clone();
+        let (found, fault) = match self.open_if_present(file)? {
+            None => (0, Some((Kind::Missing, format!("it is gone, with {}", counted(rows, "record"))))),
+            Some(object) if object.content_hash()? == expected.hash => (rows, None),
+            Some(object) => match count_rows(dataset, object, &mut concerned)? {
+                Some(found) if found == rows => (
+                    found,
+                    Some((
+                        Kind::Changed,
+                        format!(
+                            "it still has {}, but was written again with other values or in another form",
+                            counted(rows, "record")
+                        ),
+                    )),
+                ),
+                Some(found) => (
+                    found,
+                    Some((
+                        Kind::Changed,
+                        format!("it has {} in place of {}", counted(found, "record"), grouped(rows)),
+                    )),
+                ),
+                None => (0, Some((Kind::Changed, "it can no longer be read".to_owned()))),
+            },
+        };
+        let (hop, counts) = report.place_of(dataset, file);
+        *counts = Counts { expected: counts.expected + rows, found: counts.found + found };
+        report.differences.extend(fault.map(|(kind, fault)| {
+            let objects: indexmap::IndexSet<_> =
+                concerned.into_iter().map(|segment| segment.source).collect();
+            Difference {
+                hop,
+                kind,
+                file: file.to_string(),
+                objects: objects.into_iter().collect(),
+                message: format!("{fault}; restore it from a backup or an earlier version"),
+            }
+        }));
+        Ok(())
+    }
+
+    fn check_belonging(
+        &self,
+        dataset: &Dataset,
+        file: &Location,
+        inventory: &Inventory,
+        report: &mut Reconciliation,
+    ) -> Result<()> {
+        let is_known = inventory.files.contains_key(file)
+            || inventory.in_flight.contains(file)
+            || is_hidden(&file.name());
+        let Some(object) = (!is_known).then(|| self.open_if_present(file)).transpose()?.flatten() else {
+            return Ok(());
+        };
+        let (hop, counts) = report.place_of(dataset, file);
+        counts.found += count_rows(dataset, object, &mut Vec::new())?.unwrap_or(0);
+        let message = match inventory.replaced.contains(file) {
+            true => "another file has replaced it, so its records are there twice; delete it",
+            false => "no run of this dataset wrote it; move it away, or into landing",
+        };
+        report.differences.push(Difference {
+            hop,
+            kind: Kind::Unexpected,
+            file: file.to_string(),
+            objects: Vec::new(),
+            message: message.to_owned(),
+        });
+        Ok(())
+    }
+}
+
+impl Reconciliation {
+    fn place_of(&mut self, dataset: &Dataset, file: &Location) -> (Hop, &mut Counts) {
+        match dataset.curated.key_of(&file.parent()) {
+            Some(partition) => (Hop::Curated, self.curated.entry(partition).or_default()),
+            None => (Hop::Quarantine, &mut self.quarantine),
+        }
+    }
+}
+
+/// `None` if the file cannot be read. Where it can tell, this keeps only those of `segments` whose values differ.
+fn count_rows(dataset: &Dataset, file: Arc<Watched>, segments: &mut Vec<Segment>) -> Result<Option<u64>> {
+    if dataset.quarantine.contains(&file.entry().location) {
+        return Ok(Some(
+            BufReader::new(file.stream()?).split(b'\n').try_fold(0, |count, line| line.map(|_| count + 1))?,
+        ));
+    }
+    let options = ReadOptions { limits: dataset.read.limits, ..ReadOptions::default() };
+    let records = Records::open(vec![file], &options, &Known::default()).map_err(Error::from);
+    match records.and_then(|records| segment_hashes(&records, segments, |_| Ok(()))) {
+        Ok((hashes, rows)) => {
+            let differing =
+                segments.iter().zip(hashes).filter(|(segment, hash)| segment.hash.as_ref() != Some(hash));
+            let differing: Vec<_> = differing.map(|(segment, _)| segment.clone()).collect();
+            if !differing.is_empty() {
+                *segments = differing;
+            }
+            Ok(Some(rows))
+        }
+        Err(Error::Read(ReadError::Unreadable { .. } | ReadError::Outgrown)) => Ok(None),
+        Err(error) => Err(error),
+    }
+}

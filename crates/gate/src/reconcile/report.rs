@@ -1,0 +1,80 @@
+//! What a reconciliation finds.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use lakegate_model::Rows;
+use serde::Serialize;
+
+/// A dataset's records, followed from landing to where they lie.
+#[derive(Debug, Default, Serialize)]
+pub struct Reconciliation {
+    /// An object that landed before this time should have been gated.
+    pub watermark: DateTime<Utc>,
+    /// The objects in landing.
+    pub landed: u64,
+    /// The objects that have a result, whether or not they are still in landing.
+    pub gated: u64,
+    /// Where the results say that their records went.
+    pub results: Rows,
+    /// By partition folder; `""` where there are none.
+    pub curated: BTreeMap<String, Counts>,
+    /// The lines in quarantine.
+    pub quarantine: Counts,
+    /// The objects without a result, on either side of the watermark.
+    pub not_gated: Vec<String>,
+    /// Empty if all is well.
+    pub differences: Vec<Difference>,
+}
+
+/// Records in some files.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    /// As they were written.
+    pub expected: u64,
+    /// As they are now.
+    pub found: u64,
+}
+
+/// One thing that is not as it should be.
+#[derive(Debug, Serialize)]
+pub struct Difference {
+    /// Between which two places it arose.
+    pub hop: Hop,
+    /// What is wrong.
+    pub kind: Kind,
+    /// The file that it is in.
+    pub file: String,
+    /// The landing objects whose records it concerns.
+    pub objects: Vec<String>,
+    /// The same, with the way out, for people.
+    pub message: String,
+}
+
+/// A step on a record's way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Hop {
+    /// Through the gate.
+    #[serde(rename = "landing-results")]
+    Results,
+    /// Into the table.
+    #[serde(rename = "results-curated")]
+    Curated,
+    /// Into quarantine.
+    #[serde(rename = "results-quarantine")]
+    Quarantine,
+}
+
+/// A kind of difference.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// An object, or its present content, has no result.
+    NotGated,
+    /// A file is gone.
+    Missing,
+    /// A file has other content than was written.
+    Changed,
+    /// No run wrote the file, or it should have been removed.
+    Unexpected,
+}
