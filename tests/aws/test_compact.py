@@ -1,0 +1,39 @@
+"""Compaction and reconciliation on S3, with a change of type that reaches Glue."""
+
+import json
+
+SETTINGS = """lake = "s3://compacted"
+[datasets.d]
+table = "compacted.d"
+partition_by = ["part"]
+"""
+
+
+def test_a_compaction_merges_files_and_retypes_the_table_and_its_partitions(emulator, lakegate, tmp_path):
+    s3, glue = emulator.client("s3"), emulator.client("glue")
+    config = tmp_path / "lakegate.toml"
+    config.write_text(SETTINGS)
+    s3.create_bucket(Bucket="compacted")
+    for number in [1, 2]:
+        s3.put_object(Bucket="compacted", Key=f"landing/d/{number}.csv", Body=f"n,part\n{number},a\n")
+    lakegate("run", "--config", config)
+
+    config.write_text(SETTINGS + 'columns.n = "double"')
+    done = json.loads(lakegate("compact", "d", "--json", "--config", config))
+    assert done == {"files_before": 2, "files_after": 1, "rows": 2, "retyped": {"n": "double"}}
+    table = glue.get_table(DatabaseName="compacted", Name="d")["Table"]
+    [partition] = glue.get_partitions(DatabaseName="compacted", TableName="d")["Partitions"]
+    assert [each["StorageDescriptor"]["Columns"][0]["Type"] for each in (table, partition)] == ["double"] * 2
+
+    s3.put_object(Bucket="compacted", Key="landing/d/3.csv", Body="n,part\n0.5,a\n")
+    lakegate("run", "--config", config)
+    assert json.loads(lakegate("sql", "SELECT sum(n) s FROM d", "--json", "--config", config)) == {"s": 3.5}
+    assert "no differences" in lakegate("reconcile", "d", "--config", config)
+
+    key = s3.list_objects_v2(Bucket="compacted", Prefix="curated/d/part=a/compacted")["Contents"][0]["Key"]
+    s3.delete_object(Bucket="compacted", Key=key)
+    [difference] = json.loads(lakegate("reconcile", "d", "--json", "--config", config, status=1))[
+        "differences"
+    ]
+    assert (difference["hop"], difference["kind"]) == ("results-curated", "missing")
+    assert sorted(difference["objects"]) == [f"s3://compacted/landing/d/{number}.csv" for number in [1, 2]]
