@@ -12,7 +12,7 @@ SAM_FLAGS ?= $(if $(wildcard samconfig.toml),,--guided)
 FUNCTION ?= guard
 EVENT ?= infra/events/$(FUNCTION)/default.json
 
-.PHONY: demo test lint bench build deploy invoke emulator help binaries rust
+.PHONY: demo test test-trino lint bench build deploy invoke emulator help binaries rust
 
 demo: binaries ## Gate the example files in ./demo
 	rm -rf demo
@@ -21,6 +21,9 @@ demo: binaries ## Gate the example files in ./demo
 test: binaries .venv/test/ready .venv/emu/ready .venv/sam/ready ## Run every test, those on the AWS emulator too
 	cargo test --locked --workspace
 	LAKEGATE_BINARIES=$(BINARIES) $(TOOLS)/pytest tests
+
+test-trino: rust .venv/trino/ready ## Run the SQL for Athena and Trino on a real Trino; downloads 1 GB once
+	tests/trino/run.sh .venv/trino cargo test --locked --workspace --test remote -- --ignored
 
 lint: rust .venv/test/ready .venv/lint/ready .venv/bench/ready ## Check format, style and the template
 	cargo fmt --check
@@ -50,7 +53,7 @@ emulator: .venv/emu/ready ## Run the AWS emulator on 127.0.0.1:4566
 		IOT_MTLS_ENABLED=0 SFTP_ENABLED=0 exec .venv/emu/bin/ministack
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s%s\n", $$1, $$2 }' Makefile
 
 # `--workspace` and `--examples` select the features that the tests select, so that dependencies are built once.
 binaries: rust
@@ -59,9 +62,14 @@ binaries: rust
 rust:
 	@command -v cargo >/dev/null || { echo "lakegate needs Rust 1.95 or later: https://rustup.rs"; exit 2; }
 
+.venv/trino/ready:
+	@command -v micromamba >/dev/null || { echo "this needs micromamba: https://mamba.readthedocs.io"; exit 2; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge trino-server=434
+	@touch $@
+
 # Each set of Python tools has an environment of its own, because their pins conflict.
 .venv/%/ready: tests/requirements/%.txt
-	@command -v python3 >/dev/null || { echo "this needs Python 3.10 or later, with its venv module"; exit 2; }
+	@command -v python3 >/dev/null || { echo "this needs Python 3.11 or later, with its venv module"; exit 2; }
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	@touch $@

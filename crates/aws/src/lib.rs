@@ -1,9 +1,10 @@
-//! S3, Glue, EventBridge, SNS and SQS behind lakegate's traits.
+//! S3, Glue, EventBridge, SNS, SQS and Athena behind lakegate's traits.
 //!
 //! Every call blocks, and may be made from any thread. The runtime, the SDK's config and each client are
 //! made when they are first needed, so a run that stays on this machine pays for none of them.
 
 mod arn;
+mod athena;
 mod event_bus;
 mod failure;
 mod glue;
@@ -19,7 +20,7 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use lakegate_model::Location;
-use lakegate_model::services::{Catalog, Crawlers, EventBus, Role, Rulesets, ServiceError, Topic};
+use lakegate_model::services::{Catalog, Crawlers, EventBus, Role, Rulesets, ServiceError, SqlEngine, Topic};
 use lakegate_store::Store;
 
 use crate::session::Session;
@@ -87,6 +88,12 @@ impl Aws {
     /// An SNS topic, in any region.
     pub fn topic(&self, arn: &str) -> Arc<dyn Topic> {
         Arc::new(topic::SnsTopic::new(self.session.clone(), arn))
+    }
+
+    /// Athena, in this workgroup or else `primary`. `results` is the S3 folder for its answers, unless the
+    /// workgroup has one.
+    pub fn athena(&self, workgroup: Option<&str>, results: Option<&Location>) -> Arc<dyn SqlEngine> {
+        Arc::new(athena::Athena::new(self.session.clone(), workgroup, results))
     }
 
     /// Has SQS deliver a message again after `delay`, in place of the queue's visibility timeout.

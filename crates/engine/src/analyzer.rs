@@ -4,7 +4,7 @@ use arrow::array::RecordBatch;
 use lakegate_dqdl::{Analyzer, Check, RuleType};
 use lakegate_model::Outcome;
 
-use crate::binder::{Binder, Setback};
+use crate::binder::{Binder, Setback, Table};
 use crate::figures::Figures;
 use crate::leaf::{Finding, Leaf};
 use crate::measure::Trouble;
@@ -18,20 +18,9 @@ pub(crate) struct BoundAnalyzer {
 impl BoundAnalyzer {
     /// `AllStatistics` becomes several.
     pub(crate) fn bind(analyzer: &Analyzer, binder: &mut Binder) -> Result<Vec<Self>, EngineError> {
-        let bound = |rule_type| {
-            let check = Check {
-                rule_type,
-                arguments: analyzer.arguments.clone(),
-                condition: None,
-                filter: None,
-                threshold: None,
-                tags: Vec::new(),
-                span: analyzer.span.clone(),
-            };
-            (check, analyzer.to_string())
-        };
-        let parts = parts(analyzer, binder).into_iter().map(bound).map(|(check, text)| {
-            Ok(Self { text, leaf: Setback::split(Leaf::with_gauge(&check, rules::analyzer_gauge, binder))? })
+        let parts = checks(analyzer, &binder.primary).into_iter().map(|check| {
+            let leaf = Setback::split(Leaf::with_gauge(&check, rules::analyzer_gauge, binder))?;
+            Ok(Self { text: analyzer.to_string(), leaf })
         });
         parts.collect()
     }
@@ -58,7 +47,21 @@ impl BoundAnalyzer {
     }
 }
 
-fn parts(analyzer: &Analyzer, binder: &Binder) -> Vec<RuleType> {
+/// The analyzer as checks with no condition.
+pub(crate) fn checks(analyzer: &Analyzer, primary: &Table) -> Vec<Check> {
+    let check = |rule_type| Check {
+        rule_type,
+        arguments: analyzer.arguments.clone(),
+        condition: None,
+        filter: None,
+        threshold: None,
+        tags: Vec::new(),
+        span: analyzer.span.clone(),
+    };
+    parts(analyzer, primary).into_iter().map(check).collect()
+}
+
+fn parts(analyzer: &Analyzer, primary: &Table) -> Vec<RuleType> {
     use RuleType::{
         AllStatistics, ColumnCount, ColumnLength, ColumnValues, Completeness, Entropy, Mean, RowCount,
         StandardDeviation, Sum, Uniqueness,
@@ -66,7 +69,7 @@ fn parts(analyzer: &Analyzer, binder: &Binder) -> Vec<RuleType> {
     let (AllStatistics, [column]) = (analyzer.rule_type, &analyzer.arguments[..]) else {
         return vec![analyzer.rule_type];
     };
-    let by_type: &[_] = match binder.primary.column(&column.value()) {
+    let by_type: &[_] = match primary.column(&column.value()) {
         Err(_) => return vec![Completeness],
         Ok(column) if column.kind.is_numeric() => &[ColumnValues, Entropy, Mean, StandardDeviation, Sum],
         Ok(column) if column.kind.is_string() => &[ColumnLength],

@@ -11,6 +11,7 @@ use lakegate_model::text::counted;
 use lakegate_records::{ReadError, Records, arrow_schema};
 
 use crate::column::{ColumnPath, described, missing};
+use crate::delegation::{Measurement, Measurements};
 use crate::keys::Census;
 use crate::measure::Trouble;
 use crate::sql::Predicate;
@@ -128,6 +129,8 @@ pub(crate) struct Binder<'a> {
     pub(crate) context: &'a Context<'a>,
     pub(crate) censuses: Vec<Arc<Census>>,
     pub(crate) notices: Vec<String>,
+    /// They stand in for the records, if the counting was delegated.
+    pub(crate) measurements: Option<&'a Measurements>,
     filters: HashMap<String, Arc<Predicate>>,
     references: HashMap<String, Reference>,
     history: Arc<[Past]>,
@@ -141,11 +144,16 @@ impl<'a> Binder<'a> {
             context,
             censuses: Vec::new(),
             notices: Vec::new(),
+            measurements: None,
             filters: HashMap::new(),
             references: HashMap::new(),
             history: Arc::default(),
             history_asked: 0,
         }
+    }
+
+    pub(crate) fn measured(&self, check: &Check) -> Option<Measurement> {
+        self.measurements?.of(check).ok()
     }
 
     pub(crate) fn filter(&mut self, check: &Check) -> Result<Option<Arc<Predicate>>, Trouble> {
@@ -161,6 +169,9 @@ impl<'a> Binder<'a> {
     /// A count of the keys in `columns`, which is taken once all rules are bound.
     pub(crate) fn census(&mut self, check: &Check, columns: Vec<ColumnPath>) -> Result<Arc<Census>, Trouble> {
         let census = Census::new(columns, self.filter(check)?)?;
+        if let Some(measured) = self.measured(check) {
+            census.adopt(measured.keys);
+        }
         let known = self.censuses.iter().position(|known| known.is_like(&census)).unwrap_or_else(|| {
             self.censuses.push(Arc::new(census));
             self.censuses.len() - 1

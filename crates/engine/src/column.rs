@@ -51,6 +51,11 @@ impl ColumnPath {
         }
     }
 
+    /// The position of the column, and then of each field.
+    pub(crate) fn steps(&self) -> Vec<usize> {
+        [&[self.column], &self.fields[..]].concat()
+    }
+
     /// The values, which are null wherever a struct on the way is.
     pub(crate) fn read(&self, batch: &RecordBatch) -> Result<ArrayRef, ArrowError> {
         let mut values = Arc::clone(batch.column(self.column));

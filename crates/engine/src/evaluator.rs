@@ -62,7 +62,10 @@ impl Evaluator {
     /// Binds `checks` to the columns of `records`. This reads the records, once for all rules that count
     /// keys and once for each `CustomSql`, and whatever other data the rules name.
     pub fn prepare(checks: &Checks, records: &Records, context: &Context) -> Result<Self, EngineError> {
-        let mut binder = Binder::new(records, context);
+        Self::bind(checks, Binder::new(records, context))
+    }
+
+    pub(crate) fn bind(checks: &Checks, mut binder: Binder) -> Result<Self, EngineError> {
         let (mut rules, mut analyzers, mut judges) = (Vec::new(), Vec::new(), Vec::new());
         for rule in checks.ruleset.iter().flat_map(|ruleset| &ruleset.rules) {
             let bound = BoundRule::bind(rule, checks.on_row_failure, &mut binder)?;
@@ -76,7 +79,7 @@ impl Evaluator {
         judges
             .extend(expectations.clone().map(|each| Judge { name: each.name.clone(), action: each.action }));
         let expectations = expectations.map(|each| BoundExpectation::bind(each, &binder)).collect();
-        Census::take_all(&binder.censuses, records)?;
+        Census::take_all(&binder.censuses, &binder.primary.records)?;
 
         let tags =
             checks.on_row_failure == RowPolicy::Tag || rules.iter().any(|rule| rule.policy == RowPolicy::Tag);

@@ -89,6 +89,10 @@ pub(crate) struct Total {
 }
 
 impl Total {
+    pub(crate) fn of(count: u64, sum: f64) -> Self {
+        Self { count, rounded: sum, ..Self::default() }
+    }
+
     pub(crate) fn add(&mut self, values: &ArrayRef, selected: &BooleanBuffer) -> Result<(), ArrowError> {
         let rows = selected & &present(values);
         self.count += count(&rows);
@@ -158,6 +162,12 @@ pub(crate) struct Spread {
 }
 
 impl Spread {
+    /// From the two variances and the covariance. Without the means, it is not fit for merging.
+    pub(crate) fn of(count: u64, moments: [f64; 3]) -> Self {
+        let [xx, yy, xy] = moments.map(|moment| moment * count as f64);
+        Self { count, xx, yy, xy, ..Self::default() }
+    }
+
     /// Takes the selected records that have both values.
     pub(crate) fn add(&mut self, xs: &Float64Array, ys: &Float64Array, selected: &BooleanBuffer) {
         for row in (&(selected & &present(xs)) & &present(ys)).set_indices() {

@@ -24,6 +24,8 @@ pub(crate) struct Leaf {
     /// It judges the metrics in place of the target.
     detector: Option<Detector>,
     passes_without_data: bool,
+    /// What was counted elsewhere, in place of what is observed.
+    delegated: Option<Figures>,
 }
 
 pub(crate) struct Finding {
@@ -81,6 +83,11 @@ impl Leaf {
         gauge: fn(&Check, &mut Binder) -> Result<Gauge, Setback>,
         binder: &mut Binder,
     ) -> Result<Self, Setback> {
+        if let Some(Err(gap)) = binder.measurements.map(|measurements| measurements.of(check)) {
+            return Err(gap
+                .explain(|| binder.filter(check).map_err(Setback::from).and_then(|_| gauge(check, binder))));
+        }
+        let delegated = binder.measured(check).map(|measured| measured.figures());
         let filter = binder.filter(check)?;
         let gauge = gauge(check, binder)?;
         let series_suffix = history::series_suffix(check);
@@ -90,7 +97,7 @@ impl Leaf {
         let target = target_of(check).map(|target| target.try_map(&mut resolve)).transpose()?;
         let passes_without_data =
             filter.is_some() || matches!(check.rule_type, RuleType::ColumnDataType | RuleType::DataFreshness);
-        Ok(Self { filter, gauge, series_suffix, target, detector: None, passes_without_data })
+        Ok(Self { filter, gauge, series_suffix, target, detector: None, passes_without_data, delegated })
     }
 
     /// The records that fail, if this is a row-level check.
@@ -106,6 +113,7 @@ impl Leaf {
     }
 
     pub(crate) fn conclude(&self, figures: &Figures, columns: &[String]) -> Finding {
+        let figures = self.delegated.as_ref().unwrap_or(figures);
         if let Some(trouble) = &figures.trouble {
             return trouble.clone().into();
         }

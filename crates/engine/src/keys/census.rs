@@ -10,6 +10,7 @@ use lakegate_records::Records;
 use super::{Counter, KEYS_IN_MEMORY, Key, KeyColumns, KeySet};
 use crate::EngineError;
 use crate::column::ColumnPath;
+use crate::delegation::KeyCounts;
 use crate::figures::count;
 use crate::leaf::select;
 use crate::measure::Trouble;
@@ -53,6 +54,13 @@ impl Census {
     pub(crate) fn counts(&self) -> Result<&Counts, Trouble> {
         let counts = self.counts.get().ok_or_else(|| Trouble::new("the keys were not counted"))?;
         counts.as_ref().map_err(Trouble::clone)
+    }
+
+    /// Takes counts that were made elsewhere. They do not say which keys are repeated.
+    pub(crate) fn adopt(&self, KeyCounts { frequencies, blank, nulls }: KeyCounts) {
+        let nulls = Nulls { blank_keys: blank, by_column: nulls };
+        self.counts
+            .get_or_init(|| Ok(Counts { nulls, frequencies, repeated: KeySet::new(MIN_KEYS_IN_MEMORY) }));
     }
 
     pub(crate) fn take_all(censuses: &[Arc<Self>], records: &Records) -> Result<(), EngineError> {

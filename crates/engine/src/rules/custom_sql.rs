@@ -17,6 +17,16 @@ use crate::measure::{Gauge, Reading, Trouble};
 use crate::sql::{SqlFault, query};
 
 pub(super) fn number(check: &Check, binder: &mut Binder) -> Result<Gauge, Setback> {
+    let value = match binder.measured(check) {
+        Some(measured) => measured.number,
+        None => one_number(check, binder)?,
+    };
+    let value = value.ok_or_else(|| Trouble::unfit("the query gives null"))?;
+    // The number is left to the metric: it may be the value of a record.
+    Ok(Gauge::fixed("Dataset.*.CustomSQL".to_owned(), Reading::new(value, "the query gives another number")))
+}
+
+fn one_number(check: &Check, binder: &mut Binder) -> Result<Option<f64>, Setback> {
     let misshapen = |found: &str| {
         Trouble::new(format!(
             "the query gives {found}, where one number is needed; select one aggregate, such as `count(*)`"
@@ -37,10 +47,7 @@ pub(super) fn number(check: &Check, binder: &mut Binder) -> Result<Gauge, Setbac
         }
         Ok(())
     })?;
-    let value =
-        answer.ok_or_else(|| misshapen("no row"))?.ok_or_else(|| Trouble::unfit("the query gives null"))?;
-    // The number is left to the metric: it may be the value of a record.
-    Ok(Gauge::fixed("Dataset.*.CustomSQL".to_owned(), Reading::new(value, "the query gives another number")))
+    Ok(answer.ok_or_else(|| misshapen("no row"))?)
 }
 
 pub(super) fn records(check: &Check, binder: &mut Binder) -> Result<Gauge, Setback> {

@@ -17,6 +17,7 @@ use lakegate_dqdl::{Check, Condition, RuleType};
 
 pub(crate) use self::data_type::wanted_type;
 pub(crate) use self::file_selection::Selection;
+pub(crate) use self::moments::resolve as resolve_moments;
 pub(crate) use self::values::literals;
 use crate::binder::{Binder, Setback};
 use crate::measure::{Gauge, Trouble};

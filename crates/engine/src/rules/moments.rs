@@ -23,7 +23,7 @@ pub(super) fn column(primary: &Table, name: &str) -> Result<ColumnPath, Trouble>
 }
 
 /// The condition with points in time, and `None` for `NULL`. A time of day is today's, in `zone`.
-pub(super) fn resolve(
+pub(crate) fn resolve(
     condition: &Ordered<Moment>,
     now: DateTime<Utc>,
     zone: Zone,

@@ -12,12 +12,14 @@ mod kernel;
 mod like;
 mod names;
 mod normalize;
-mod parse;
+pub(crate) mod parse;
 mod pattern_functions;
 mod planner;
 mod predicate;
 pub(crate) mod query;
+mod scalar;
 mod spark_functions;
+mod uses;
 
 use std::ops::Range;
 use std::thread;
@@ -27,6 +29,8 @@ use lakegate_model::text::nearest;
 
 pub(crate) use self::predicate::Predicate;
 pub use self::predicate::check_predicate;
+pub(crate) use self::scalar::{Scalar, Stretch};
+pub(crate) use self::uses::Uses;
 
 /// A mistake in SQL.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -15,11 +15,11 @@ pub(super) const MAX_DEPTH: usize = 100;
 /// The parser builds `a + b + …` without recursing, so its own limit does not bound the tree's depth.
 const MAX_WORDS: usize = 20_000;
 
-pub(super) fn expression(sql: &str) -> Result<Expr, SqlFault> {
+pub(crate) fn expression(sql: &str) -> Result<Expr, SqlFault> {
     parse(sql, |parser| parser.parse_expr())
 }
 
-pub(super) fn query(sql: &str) -> Result<Box<Query>, SqlFault> {
+pub(crate) fn query(sql: &str) -> Result<Box<Query>, SqlFault> {
     parse(sql, |parser| {
         let query = parser.parse_query()?;
         while parser.consume_token(&Token::SemiColon) {}

@@ -1,6 +1,7 @@
 //! The outside services that lakegate talks to, as small as it needs them.
 
 mod crawlers;
+mod sql;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,6 +9,7 @@ use std::fmt;
 pub use self::crawlers::{
     Crawl, CrawlOutcome, CrawlerMetrics, Crawlers, GlueCrawler, S3Target, TableExclusions, TargetUpdate,
 };
+pub use self::sql::{SqlDialect, SqlEngine, SqlRow};
 use crate::{Column, Location};
 
 /// A call to a service failed, after the retries that its client makes by itself.
@@ -59,6 +61,9 @@ pub struct Partition {
 
 /// The Glue Data Catalog.
 pub trait Catalog: Send + Sync {
+    /// Gives these columns their new types, in the table and its partitions. Without a table there is nothing to do.
+    fn retype(&self, name: &TableName, columns: &[Column]) -> Result<(), ServiceError>;
+
     /// The table, if it exists.
     fn table(&self, name: &TableName) -> Result<Option<CatalogTable>, ServiceError>;
 

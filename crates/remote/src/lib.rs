@@ -1,0 +1,39 @@
+//! Rules and upserts as SQL for Athena and Trino.
+//!
+//! [`evaluate`] has an [`SqlEngine`] count what the rules need, and the local engine judge the counts, so
+//! outcomes, metrics and messages are those of a local audit. [`merge`] keeps an Iceberg table up to date.
+//! The engine is a [`Trino`], or `Aws::athena(workgroup, results)` of `lakegate-aws`.
+
+mod cast;
+mod census;
+mod checks;
+mod evaluate;
+mod merge;
+mod quote;
+mod scan;
+mod spark;
+mod table;
+mod trino;
+mod values;
+
+use lakegate_engine::EngineError;
+use lakegate_model::services::ServiceError;
+pub use lakegate_model::services::SqlEngine;
+
+pub use self::evaluate::evaluate;
+pub use self::merge::{Merged, Upsert, merge};
+pub use self::trino::Trino;
+
+/// Why a job on a remote engine could not be done.
+#[derive(Debug, thiserror::Error)]
+pub enum RemoteError {
+    /// The engine refused or failed.
+    #[error(transparent)]
+    Service(#[from] ServiceError),
+    /// The history or a reference could not be read.
+    #[error(transparent)]
+    Engine(#[from] EngineError),
+    /// A table, or an answer, is not as the job needs it.
+    #[error("{0}")]
+    Unfit(String),
+}

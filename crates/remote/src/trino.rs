@@ -1,0 +1,193 @@
+//! Trino's HTTP protocol: post a statement, then follow `nextUri` until there is none.
+
+use std::time::Duration;
+
+use aws_smithy_http_client::Connector;
+use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
+use aws_smithy_runtime_api::client::http::HttpConnector;
+use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
+use aws_smithy_types::body::SdkBody;
+use aws_smithy_types::byte_stream::ByteStream;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use lakegate_model::services::{ServiceError, SqlDialect, SqlEngine, SqlRow};
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use crate::RemoteError;
+
+const PASSWORD_VARIABLE: &str = "TRINO_PASSWORD";
+/// The server answers each poll within seconds, however long the query runs.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(120);
+const PAUSES_WHILE_BUSY: [u64; 6] = [50, 100, 400, 1_000, 3_000, 10_000];
+
+/// A Trino cluster.
+pub struct Trino {
+    origin: String,
+    headers: Vec<(&'static str, String)>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    id: String,
+    next_uri: Option<String>,
+    data: Option<Vec<Vec<Value>>>,
+    error: Option<QueryError>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct QueryError {
+    #[serde(default)]
+    message: String,
+    error_name: String,
+    error_type: String,
+    error_location: Option<Value>,
+}
+
+impl Trino {
+    /// `url` is `http[s]://[USER@]HOST[:PORT][/CATALOG]`; the defaults are `lakegate` and `hive`. Over HTTPS,
+    /// a password is taken from `TRINO_PASSWORD`.
+    pub fn new(url: &str) -> Result<Self, RemoteError> {
+        // The URL is not quoted, because it may hold a password.
+        let invalid = |fault: &str| RemoteError::Unfit(format!("Trino's URL {fault}"));
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url =
+            url.ok_or_else(|| invalid("is not valid; write one like `https://user@host:8443/catalog`"))?;
+        if url.password().is_some() {
+            return Err(invalid(&format!("has a password; put it in `{PASSWORD_VARIABLE}`")));
+        }
+        let part = |text: &str, default: &str| {
+            percent_decode_str(if text.is_empty() { default } else { text }).decode_utf8_lossy().into_owned()
+        };
+        let (user, catalog) = (part(url.username(), "lakegate"), part(url.path().trim_matches('/'), "hive"));
+        if catalog.contains('/') || url.query().is_some() {
+            return Err(invalid("has more than a catalog after the host; the schema belongs in `table`"));
+        }
+        let password = std::env::var(PASSWORD_VARIABLE).ok().filter(|_| url.scheme() == "https");
+        let login = password.map(|password| BASE64_STANDARD.encode(format!("{user}:{password}")));
+        let mut headers = vec![
+            ("x-trino-user", user),
+            ("x-trino-catalog", catalog),
+            ("x-trino-source", "lakegate".to_owned()),
+            ("x-trino-time-zone", "UTC".to_owned()),
+        ];
+        headers.extend(login.map(|login| ("authorization", format!("Basic {login}"))));
+        Ok(Self { origin: url.origin().ascii_serialization(), headers })
+    }
+
+    async fn run(&self, sql: &str) -> Result<Vec<SqlRow>, ServiceError> {
+        let http = Connector::builder().tls_provider(Provider::Rustls(CryptoMode::Ring)).build();
+        let mut page = self.fetch(&http, &format!("{}/v1/statement", self.origin), Some(sql)).await?;
+        let mut rows = Vec::new();
+        loop {
+            if let Some(error) = page.error {
+                return Err(self.query_failure(&page.id, &error));
+            }
+            rows.extend(page.data.into_iter().flatten().map(|row| row.into_iter().map(cell).collect()));
+            let Some(next) = page.next_uri else { return Ok(rows) };
+            // Only the path is taken: behind a proxy the host may be wrong, and no other may get the password.
+            let next = Url::parse(&next).map_err(|_| self.not_trino())?;
+            page = self
+                .fetch(&http, &format!("{}{}", self.origin, &next[url::Position::BeforePath..]), None)
+                .await?;
+        }
+    }
+
+    async fn fetch(
+        &self,
+        http: &Connector,
+        uri: &str,
+        statement: Option<&str>,
+    ) -> Result<Page, ServiceError> {
+        let mut pauses = PAUSES_WHILE_BUSY.into_iter();
+        loop {
+            let exchange =
+                tokio::time::timeout(REPLY_TIMEOUT, exchange(http, self.request(uri, statement)?)).await;
+            let reply = exchange.ok().flatten();
+            let (status, body) = reply.ok_or_else(|| {
+                self.failure("no reply; check the URL, the network and the certificate", true)
+            })?;
+            match (status, pauses.next()) {
+                (200, _) => return serde_json::from_slice(&body).map_err(|_| self.not_trino()),
+                (429 | 502..=504, Some(pause)) => tokio::time::sleep(Duration::from_millis(pause)).await,
+                (429 | 500.., _) => {
+                    return Err(self.failure(&format!("status {status}; try again later"), true));
+                }
+                (401 | 403, _) => {
+                    let cause =
+                        format!("the login was refused; use `https://USER@…` and set `{PASSWORD_VARIABLE}`");
+                    return Err(self.failure(&cause, false));
+                }
+                _ => return Err(self.failure(&format!("status {status}; check the URL"), false)),
+            }
+        }
+    }
+
+    fn request(&self, uri: &str, statement: Option<&str>) -> Result<HttpRequest, ServiceError> {
+        let unsendable =
+            || self.failure("the user or the catalog cannot be sent; write them in ASCII", false);
+        let mut request = HttpRequest::new(statement.map_or_else(SdkBody::empty, SdkBody::from));
+        request.set_method(if statement.is_some() { "POST" } else { "GET" }).map_err(|_| unsendable())?;
+        request.set_uri(uri).map_err(|_| self.not_trino())?;
+        for (name, value) in &self.headers {
+            request.headers_mut().try_insert(*name, value.clone()).map_err(|_| unsendable())?;
+        }
+        Ok(request)
+    }
+
+    /// Trino's own words are passed on only if they are about the statement. Any others may quote a record.
+    fn query_failure(&self, id: &str, error: &QueryError) -> ServiceError {
+        let name = &error.error_name;
+        let is_harmless =
+            error.error_location.is_some() || name == "PERMISSION_DENIED" || name.ends_with("_NOT_FOUND");
+        let said = if is_harmless { format!("{name}: {}", error.message) } else { name.clone() };
+        let is_transient = error.error_type != "USER_ERROR" && !name.contains("BAD_DATA");
+        self.failure(&format!("{said}; see query `{id}` in Trino's history"), is_transient)
+    }
+
+    fn not_trino(&self) -> ServiceError {
+        self.failure("the reply is not Trino's; check the URL", false)
+    }
+
+    fn failure(&self, cause: &str, is_transient: bool) -> ServiceError {
+        ServiceError {
+            action: format!("run SQL on `{}`", self.origin),
+            cause: cause.to_owned(),
+            is_transient,
+        }
+    }
+}
+
+impl SqlEngine for Trino {
+    fn dialect(&self) -> SqlDialect {
+        SqlDialect::Trino
+    }
+
+    /// The runtime has a thread of its own, because the caller may be inside another one.
+    fn query(&self, sql: &str) -> Result<Vec<SqlRow>, ServiceError> {
+        let run = || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            runtime.map_err(|error| self.failure(&error.to_string(), true))?.block_on(self.run(sql))
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(run).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}
+
+async fn exchange(http: &Connector, request: HttpRequest) -> Option<(u16, Vec<u8>)> {
+    let reply = http.call(request).await.ok()?;
+    let status = reply.status().as_u16();
+    Some((status, ByteStream::new(reply.into_body()).collect().await.ok()?.to_vec()))
+}
+
+fn cell(value: Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text),
+        other => Some(other.to_string()),
+    }
+}

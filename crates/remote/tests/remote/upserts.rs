@@ -1,0 +1,48 @@
+//! `MERGE INTO` an Iceberg table.
+
+use lakegate_remote::{Merged, SqlEngine, Upsert, merge};
+
+use crate::{table, trino};
+
+#[test]
+#[ignore = "needs Trino: make test-trino"]
+fn a_merge_run_twice_leaves_each_key_once() {
+    let trino = trino();
+    let run = |sql: &str| trino.query(sql).unwrap();
+    let cells = |sql: &str| run(sql).into_iter().flatten().map(Option::unwrap_or_default).collect::<Vec<_>>();
+    run("CREATE SCHEMA IF NOT EXISTS iceberg.shop");
+    for name in ["iceberg.shop.latest", "iceberg.shop.first", "default.events"] {
+        run(&format!("DROP TABLE IF EXISTS {name}"));
+    }
+    run("CREATE TABLE default.events (id bigint, version smallint, \"it's\" varchar, at timestamp(3))");
+    run(
+        "INSERT INTO default.events VALUES (1, 1, 'a', TIMESTAMP '2026-01-01 10:00:00'), (1, 1, 'a', NULL), \
+         (2, 2, 'new', NULL), (2, 1, 'old', NULL), (NULL, 1, 'no key', NULL)",
+    );
+    let latest = Upsert {
+        source: table("default", "events"),
+        target: table("shop", "latest"),
+        catalog: Some("iceberg".into()),
+        location: None,
+        key: vec!["ID".into()],
+        latest_by: Some("version".into()),
+    };
+    let first = Upsert { target: table("shop", "first"), latest_by: None, ..latest.clone() };
+    for upsert in [&latest, &latest, &first] {
+        assert_eq!(merge(&trino, upsert).unwrap(), Merged { rows: 2, unkeyed: 1 });
+    }
+    assert_eq!(cells("SELECT \"it's\" FROM iceberg.shop.latest ORDER BY id"), ["a", "new"]);
+
+    // The source gains a column, a newer version, a stale one and a new key.
+    run("DROP TABLE default.events");
+    run("CREATE TABLE default.events (id, version, \"it's\", extra) AS \
+         VALUES (1, 2, 'b', 'x'), (2, 1, 'stale', 'y'), (3, 1, 'c', 'z')");
+    for upsert in [&latest, &first] {
+        assert_eq!(merge(&trino, upsert).unwrap(), Merged { rows: 3, unkeyed: 0 });
+    }
+    assert_eq!(
+        cells("SELECT \"it's\", extra FROM iceberg.shop.latest ORDER BY id"),
+        ["b", "x", "new", "", "c", "z"]
+    );
+    assert_eq!(cells("SELECT \"it's\" FROM iceberg.shop.first WHERE id = 1"), ["a"]);
+}
