@@ -9,9 +9,10 @@ use lakegate_model::{DeclaredColumn, Location, OnNewColumn, ReadOptions, RowPoli
 use crate::config::Context;
 use crate::rules::{GLUE_SCHEME, detects_anomalies, glue_name};
 use crate::toml::{Entry, Fault, Section, Span};
+use crate::upsert::{self, Upsert};
 use crate::{
-    Budget, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, columns, connection,
-    expectation, keys, partition, path, read, reference, table_name,
+    Budget, CleanStep, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, clean, columns,
+    connection, expectation, keys, partition, path, read, reference, table_name,
 };
 
 const MAX_NAME_LENGTH: usize = 128;
@@ -55,6 +56,8 @@ pub struct Dataset {
     pub owner: Option<String>,
     /// Its table in the Glue Catalog.
     pub table: Option<TableName>,
+    /// The Iceberg table that holds each key of that table once.
+    pub upsert: Option<Upsert>,
     /// The levels of curated folders, outermost first.
     pub partition_by: Vec<PartitionKey>,
     /// Where a key holds its `$event_date`.
@@ -63,6 +66,10 @@ pub struct Dataset {
     pub read: ReadOptions,
     /// The declared types, in written order.
     pub columns: Vec<DeclaredColumn>,
+    /// The `clean` table, in written order.
+    pub clean: Vec<CleanStep>,
+    /// The columns of the key of which each object keeps only the first record.
+    pub dedupe_by: Vec<String>,
     /// What each alias of a multi-dataset rule stands for.
     pub references: BTreeMap<String, Reference>,
 }
@@ -120,10 +127,13 @@ impl Dataset {
             hold_above: None,
             owner: None,
             table: None,
+            upsert: None,
             partition_by: Vec::new(),
             source_layout: None,
             read: ReadOptions::default(),
             columns: Vec::new(),
+            clean: Vec::new(),
+            dedupe_by: Vec::new(),
             references: BTreeMap::new(),
         }
     }
@@ -187,6 +197,7 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         alert_above: section.read("alert_above", Budget::read),
         hold_above: section.read("hold_above", Budget::read),
         owner: section.read("owner", Entry::text).map(str::to_owned),
+        upsert: section.read("upsert", |entry| upsert::read(entry, table.as_ref(), context.lake)),
         table,
         source_layout: section.read("source_layout", |entry| {
             partition::read_layout(entry, &partition_by, may_detect_anomalies)
@@ -194,29 +205,32 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         partition_by,
         read: read::options(&section),
         columns,
+        clean: section.get("clean").map(clean::read_steps).unwrap_or_default(),
+        dedupe_by: section.get("dedupe_by").map(clean::read_key).unwrap_or_default(),
         references: section
             .get("references")
             .map(|entry| reference::read_all(entry, context))
             .unwrap_or_default(),
     };
     // The default folders of a bad name could be anywhere, so they are not compared with others.
-    check_name(entry.key, &context.dataset_names).map_err(|fault| entry.key_error(fault)).ok()?;
+    check_name("dataset", entry.key, &context.dataset_names).map_err(|fault| entry.key_error(fault)).ok()?;
     Some(Written { dataset, name_span: entry.key_span.clone(), section })
 }
 
 /// A name becomes part of paths, also on file systems that ignore letter case.
-fn check_name(name: &str, all_names: &[&str]) -> Result<(), Fault> {
+pub(crate) fn check_name(noun: &str, name: &str, all_names: &[&str]) -> Result<(), Fault> {
     let is_safe = name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))
         && name.len() <= MAX_NAME_LENGTH;
     if !is_safe {
         let help =
             format!("use up to {MAX_NAME_LENGTH} of `a-z A-Z 0-9 _ -`, and begin with a letter or a digit");
-        return Err(Fault::new(format!("`{name}` cannot be the name of a dataset"), help));
+        let article = if noun.starts_with('a') { "an" } else { "a" };
+        return Err(Fault::new(format!("`{name}` cannot be the name of {article} {noun}"), help));
     }
     match all_names.iter().find(|other| other.eq_ignore_ascii_case(name)) {
         Some(first) if *first != name => Err(Fault::new(
-            format!("the datasets `{first}` and `{name}` differ only in letter case"),
+            format!("the {noun}s `{first}` and `{name}` differ only in letter case"),
             "rename one: SQL and some file systems cannot tell them apart",
         )),
         _ => Ok(()),

@@ -13,7 +13,7 @@ pub(crate) struct Scope {
 }
 
 pub(crate) static TOP: Scope =
-    Scope { header: "", keys: &["lake", "datasets", "crawlers", "connections", "tables"] };
+    Scope { header: "", keys: &["lake", "datasets", "crawlers", "audits", "connections", "tables"] };
 
 #[rustfmt::skip]
 pub(crate) static DATASET: Scope = Scope {
@@ -22,6 +22,7 @@ pub(crate) static DATASET: Scope = Scope {
         "source", "curated", "quarantine", "include", "exclude", "rules", "on_row_failure",
         "on_ruleset_failure", "on_overwrite", "on_new_column", "alert_above", "hold_above", "owner", "table",
         "partition_by", "source_layout", "nulls", "read", "columns", "references", "expect", "connection",
+        "clean", "dedupe_by", "upsert",
     ],
 };
 
@@ -42,22 +43,38 @@ pub(crate) static CRAWLER: Scope = Scope {
     keys: &["layout", "keep", "since", "timezone", "path", "always_exclude"],
 };
 
+#[rustfmt::skip]
+pub(crate) static AUDIT: Scope = Scope {
+    header: "[audits.NAME]",
+    keys: &[
+        "dataset", "table", "rules", "references", "owner", "every", "at", "timezone", "engine", "workgroup",
+        "query_results",
+    ],
+};
+
+#[rustfmt::skip]
+pub(crate) static UPSERT: Scope = Scope {
+    header: "[datasets.NAME.upsert]",
+    keys: &[
+        "table", "key", "latest_by", "catalog", "location", "every", "at", "timezone", "engine", "workgroup",
+        "query_results",
+    ],
+};
+
 pub(crate) static CONNECTION: Scope =
     Scope { header: "[connections.NAME]", keys: &["aws_role", "external_id"] };
 
 pub(crate) static TARGET: Scope =
     Scope { header: "[tables.\"DATABASE.TABLE\"]", keys: &["partition_by", "columns"] };
 
-static SCOPES: [&Scope; 7] = [&TOP, &DATASET, &READ, &EXPECTATION, &CRAWLER, &CONNECTION, &TARGET];
+static SCOPES: [&Scope; 9] =
+    [&TOP, &DATASET, &READ, &EXPECTATION, &CRAWLER, &CONNECTION, &TARGET, &AUDIT, &UPSERT];
 
 /// What is refused rather than ignored: the table, the key, how its value begins (if only some values are
 /// refused), and what to do instead.
 #[rustfmt::skip]
 static UNSUPPORTED: &[(&Scope, &str, Option<&str>, &str)] = &[
-    (&TOP, "audits", None, "remove the section; `lakegate check` evaluates rules on a folder at rest"),
     (&DATASET, "on_overwrite", Some("replace"), "use `hold` or `append`"),
-    (&DATASET, "dedupe_by", None, "remove it; the rule `IsUnique` quarantines all copies of a repeated key"),
-    (&DATASET, "clean", None, "remove it; an expectation can judge the cleaned value: `trim(email) <> ''`"),
     (&DATASET, "provenance", None, "remove it; each curated file is named after the run that wrote it"),
     (&DATASET, "sensitive", None, "remove it, and limit who may read the quarantine"),
 ];
@@ -90,7 +107,9 @@ impl Scope {
 
     /// What to say of a `key` that this table does not have.
     pub(crate) fn unknown(&self, key: &str) -> Fault {
-        if let Some(home) = SCOPES.iter().find(|scope| scope.has(key)) {
+        // At the top, `dataset` is a slip for `datasets` rather than an audit's key.
+        let is_slip = *self == TOP && key == "dataset";
+        if let Some(home) = SCOPES.iter().find(|scope| scope.has(key) && !is_slip) {
             return Fault::new(
                 format!("`{key}` is in the wrong table"),
                 format!("it belongs {}", home.place()),

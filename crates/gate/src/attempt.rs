@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use lakegate_config::Dataset;
-use lakegate_model::{Hold, Location, stored};
+use lakegate_model::{Hold, HoldCause, Location, stored};
 use lakegate_records::Known;
 use lakegate_store::Object;
 
@@ -107,7 +107,7 @@ impl Attempt<'_> {
             objects: vec![self.object.clone()],
             known: Known { set_aside, ..known_columns(dataset, Some(&table)) },
             now: heading.started_at,
-            hold: self.hold.clone(),
+            hold: self.hold.clone().or(self.doubt_about_copies()?),
             selection: if let Scope::Among(selection) = scope { Some(selection) } else { None },
             is_loaded: loaded_before.is_some(),
         };
@@ -170,6 +170,17 @@ impl Attempt<'_> {
             outputs: finished.outputs,
         };
         Ok(Prepared::Ready(Box::new(commit), samples))
+    }
+
+    /// Without its object, nothing says whether a record that `dedupe_by` never saw has a copy in curated.
+    fn doubt_about_copies(&self) -> Result<Option<Hold>> {
+        let is_in_doubt = matches!(self.scope, Scope::SetAside)
+            && !self.dataset.dedupe_by.is_empty()
+            && self.earlier.is_some_and(|earlier| earlier.has_released)
+            && !Selection::of(&*self.object, true)?.has_only_firsts();
+        let reason = "`dedupe_by` cannot tell whether a copy of these records was loaded, since their object is \
+                      gone or reads differently; restore it, or replay without `dedupe_by`";
+        Ok(is_in_doubt.then(|| Hold { cause: HoldCause::CannotJudge, reason: reason.to_owned() }))
     }
 
     fn landing_time(&self) -> DateTime<Utc> {

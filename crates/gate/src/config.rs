@@ -11,7 +11,8 @@ use crate::{Environment, Error, Result};
 pub fn load_config(environment: &Environment, location: &Location) -> Result<Config> {
     let store = &*environment.store;
     let mut config = check_config(store, location, read_text(store, location)?)?;
-    for dataset in &mut config.datasets {
+    for dataset in config.datasets.iter_mut().chain(config.audits.iter_mut().map(|audit| &mut audit.settings))
+    {
         if let Some(name) = &dataset.glue_ruleset {
             let ruleset = load_glue_ruleset(environment, name)?;
             config.warnings.extend(ruleset.warnings.iter().cloned());
@@ -31,8 +32,14 @@ pub(crate) fn check_config(store: &dyn Store, location: &Location, text: String)
     let mut config = Config::parse(location, text, &read_rules)?;
 
     let mut findings = config.check_read_options(&lakegate_records::check_options);
-    for dataset in &config.datasets {
+    for dataset in config.judged() {
         findings.extend(dataset.ruleset.iter().flat_map(lakegate_engine::lint));
+        for step in &dataset.clean {
+            if let Err(fault) = lakegate_engine::check_predicate(&step.sql) {
+                let found = Diagnostic::error(&config.source, step.span_in_config(fault.span), fault.message);
+                findings.push(Diagnostic { help: fault.help, ..found });
+            }
+        }
         for configured in &dataset.expectations {
             if let Err(fault) = lakegate_engine::check_predicate(&configured.expectation.sql) {
                 let found =

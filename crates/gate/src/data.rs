@@ -5,6 +5,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use lakegate_config::{Config, Dataset, Reference};
 use lakegate_engine::Past;
+use lakegate_model::services::TableName;
 use lakegate_model::{
     Column, ColumnType, Format, Limits, Location, OnNewColumn, ReadOptions, Schema, is_hidden,
 };
@@ -26,12 +27,17 @@ pub fn open_records(
     config: Option<&Config>,
 ) -> crate::Result<Records> {
     let objects = watched(environment, open_data(&environment.store, data)?);
-    Ok(Records::open(objects, &dataset.read, &known_to(environment, data, dataset, config)?)?)
+    let mut known = known_to(environment, data, dataset, config)?;
+    crate::tidying::plan(dataset, &mut known)?;
+    Ok(Records::open(objects, &dataset.read, &known)?)
 }
 
 /// The records that `dataset` has loaded, with the columns that a query engine would see.
 pub fn open_curated(environment: &Environment, config: &Config, dataset: &Dataset) -> crate::Result<Records> {
-    let objects = watched(environment, objects_at(&environment.store, &dataset.curated)?);
+    let mut objects = watched(environment, objects_at(&environment.store, &dataset.curated)?);
+    let is_present = |file: &Location| objects.iter().any(|object| object.entry().location == *file);
+    let replaced = crate::Gate { environment, config }.being_replaced(dataset, is_present)?;
+    objects.retain(|object| !replaced.contains(&object.entry().location));
     let stored =
         read_document::<Shape>(&*environment.store, &Layout::new(&config.lake, &dataset.name).table())?;
     let table = stored.map(|(shape, _)| described(dataset, &shape));
@@ -39,6 +45,34 @@ pub fn open_curated(environment: &Environment, config: &Config, dataset: &Datase
     let known = Known { stored, root: Some(dataset.curated.clone()), is_at_rest: true, ..Known::default() };
     let options = ReadOptions { limits: dataset.read.limits, ..ReadOptions::default() };
     Ok(Records::open(objects, &options, &known)?)
+}
+
+/// The records of a table of the Glue Catalog, from the files below its location.
+pub fn open_table(environment: &Environment, name: &TableName) -> crate::Result<(Location, Records)> {
+    let found = environment.catalog.as_ref().map(|catalog| catalog.table(name)).transpose()?.flatten();
+    let table = found.ok_or_else(|| {
+        crate::Error::Refused(format!(
+            "Glue has no table `{name}`; check its name, the account and `AWS_REGION`"
+        ))
+    })?;
+    // The folders of these formats also hold rows that have been deleted or replaced.
+    for (log, format) in [("metadata", "Iceberg"), ("_delta_log", "Delta Lake"), (".hoodie", "Hudi")] {
+        if !environment.store.list_first(&table.location.join(log), 1)?.is_empty() {
+            return Err(crate::Error::Refused(format!(
+                "`{name}` is a table of {format}, whose files lakegate cannot read by itself; set `engine` to \
+                 `athena` or to a Trino's URL"
+            )));
+        }
+    }
+    let known = Known {
+        stored: Some(Schema { columns: [table.columns, table.partition_keys].concat() }),
+        on_new_column: OnNewColumn::Ignore,
+        root: Some(table.location.clone()),
+        is_at_rest: true,
+        ..Known::default()
+    };
+    let objects = watched(environment, objects_at(&environment.store, &table.location)?);
+    Ok((table.location, Records::open(objects, &ReadOptions::default(), &known)?))
 }
 
 /// The lines of the dataset's quarantine, with `record` typed by its stored schema.
@@ -50,7 +84,9 @@ pub fn open_quarantine(
     use ColumnType::{Array, BigInt, Boolean, String, Struct, Unknown};
     let stored =
         read_document::<Shape>(&*environment.store, &Layout::new(&config.lake, &dataset.name).table())?;
-    let fields = stored.map(|(shape, _)| shape.columns.columns).filter(|fields| !fields.is_empty());
+    let cleaned = dataset.clean.iter().map(|step| step.column.as_str());
+    let arrived = stored.map(|(shape, _)| lakegate_engine::Cleaning::as_arrived(shape.columns, cleaned));
+    let fields = arrived.map(|schema| schema.columns).filter(|fields| !fields.is_empty());
     let columns = [
         ("version", BigInt),
         ("run_id", String),

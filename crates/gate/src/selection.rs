@@ -13,8 +13,8 @@ use crate::{Error, Result};
 /// A record is known by its line and its text, since one line may hold many, and since other read settings
 /// may cut the same lines into other records.
 pub(crate) struct Selection {
-    /// In order.
-    entries: Vec<Entry>,
+    /// In order, each with the `copies` of its line.
+    entries: Vec<(Entry, Option<u64>)>,
     /// The lengths of the texts that are only a beginning.
     cut_lengths: Vec<usize>,
     /// Whether the format has rows rather than text, so that a number says it all.
@@ -33,7 +33,7 @@ impl Selection {
             let damaged = |cause| Error::Stored { location: quarantine.entry().location.clone(), cause };
             let record: Quarantined = stored::decode(&line?).map_err(damaged)?;
             let text = record.text().unwrap_or_default();
-            selection.entries.push(selection.entry(record.line, &text, record.cut));
+            selection.entries.push((selection.entry(record.line, &text, record.cut), record.copies));
             if record.cut && !selection.cut_lengths.contains(&text.len()) {
                 selection.cut_lengths.push(text.len());
             }
@@ -46,21 +46,27 @@ impl Selection {
         self.entries.len() as u64
     }
 
+    /// Whether `dedupe_by` took each record for the first of its key.
+    pub(crate) fn has_only_firsts(&self) -> bool {
+        self.entries.iter().all(|(_, copies)| copies.is_some())
+    }
+
     /// Takes the other malformed records out of `batch`, and marks those of its rows that are selected.
     pub(crate) fn narrow(&self, batch: &mut Batch) -> BooleanBuffer {
-        batch.rejected.retain(|record| self.has(record.line, &record.raw));
+        batch.rejected.retain(|record| self.find(record.line, &record.raw).is_some());
         BooleanBuffer::collect_bool(batch.records.num_rows(), |row| {
-            self.has(batch.line(row), batch.raw(row).unwrap_or_default())
+            self.find(batch.line(row), batch.raw(row).unwrap_or_default()).is_some()
         })
     }
 
-    fn has(&self, line: u64, text: &[u8]) -> bool {
-        let is_listed = |text, is_cut| self.entries.binary_search(&self.entry(line, text, is_cut)).is_ok();
-        is_listed(text, false)
-            || self
-                .cut_lengths
-                .iter()
-                .any(|&length| text.get(..length).is_some_and(|beginning| is_listed(beginning, true)))
+    /// The `copies` of a record, if it is selected.
+    pub(crate) fn find(&self, line: u64, text: &[u8]) -> Option<Option<u64>> {
+        let listed = |text, is_cut| {
+            let at = self.entries.binary_search_by_key(&self.entry(line, text, is_cut), |(entry, _)| *entry);
+            Some(self.entries[at.ok()?].1)
+        };
+        listed(text, false)
+            .or_else(|| self.cut_lengths.iter().find_map(|&length| listed(text.get(..length)?, true)))
     }
 
     fn entry(&self, line: u64, text: &[u8], is_cut: bool) -> Entry {

@@ -1,10 +1,12 @@
 //! The pass over the records that a run and a check share: each record is judged and meets one fate.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::buffer::BooleanBuffer;
 use chrono::{DateTime, Utc};
-use lakegate_engine::{Checks, Context, Evaluator, Verdicts};
+use lakegate_engine::{Checks, Cleaning, Context, Evaluator, Verdicts};
+use lakegate_model::text::{counted, listed};
 use lakegate_model::{Action, Hold, HoldCause, Location, OnNewColumn, Rows, Schema};
 use lakegate_records::{Batch, JsonRows, Known, Records};
 use lakegate_store::Object;
@@ -13,6 +15,7 @@ use crate::Result;
 use crate::data::Surroundings;
 use crate::error::Stop;
 use crate::selection::Selection;
+use crate::tidying::{self, Tidied};
 use crate::verdict::Verdict;
 
 pub(crate) const SAMPLES: usize = 5;
@@ -50,6 +53,9 @@ pub(crate) struct Sorted<'a> {
     selected: BooleanBuffer,
     pub(crate) curated: BooleanBuffer,
     pub(crate) quarantined: BooleanBuffer,
+    /// For each quarantined row, how many copies of it `dedupe_by` has dropped.
+    copies: HashMap<usize, u64>,
+    selection: Option<&'a Selection>,
 }
 
 /// Where sorted records go, in two halves: one that works on any thread, and one that keeps their order.
@@ -89,10 +95,9 @@ impl Sorting<'_> {
     ) -> Result<(Verdict, Option<D>)> {
         let dataset = self.surroundings.dataset;
         let mut rows = Rows::default();
-        let sorted =
-            Records::open(self.objects.clone(), &dataset.read, &self.known).map_err(Stop::from).and_then(
-                |records| records.settled(Stop::is_outgrown, |records| self.pass(records, &start, &mut rows)),
-            );
+        let sorted = self.open().and_then(|(records, cleaning)| {
+            records.settled(Stop::is_outgrown, |records| self.pass(records, &cleaning, &start, &mut rows))
+        });
         let hold = match sorted {
             Ok((verdict, destination)) => return Ok((verdict, Some(destination))),
             Err(stop) => stop.into_hold(&dataset.name)?,
@@ -106,9 +111,16 @@ impl Sorting<'_> {
         self.run(start)
     }
 
+    fn open(&self) -> Result<(Records, Cleaning), Stop> {
+        let (dataset, mut known) = (self.surroundings.dataset, self.known.clone());
+        let cleaning = tidying::plan(dataset, &mut known)?;
+        Ok((Records::open(self.objects.clone(), &dataset.read, &known)?, cleaning))
+    }
+
     fn pass<D: Destination>(
         &self,
         records: &Records,
+        cleaning: &Cleaning,
         start: &impl Fn(&Schema, bool) -> D,
         rows: &mut Rows,
     ) -> Result<(Verdict, D), Stop> {
@@ -129,30 +141,44 @@ impl Sorting<'_> {
             files: &|path| self.surroundings.files(path),
             history: &|limit| self.surroundings.history(limit),
         };
-        let evaluator = Evaluator::prepare(&checks, records, &context)?;
+        let tidied = Tidied::new(self, cleaning, records)?;
+        let records = &tidied.cleaned;
+        let evaluator = Evaluator::prepare(&checks, &tidied.judged(), &context)?;
 
         let mut destination = start(records.schema(), evaluator.tags());
         let encoder = self.hold.is_none().then(|| destination.encoder());
-        let (mut tally, mut samples) = (evaluator.tally(), Vec::new());
+        let (mut tally, mut samples, mut all_copies) = (evaluator.tally(), Vec::new(), 0);
         *rows = Rows::default();
-        let summary = records.scan(
+        let mut summary = records.scan(
             |mut batch| {
                 let all = BooleanBuffer::new_set(batch.records.num_rows());
-                let selected = self.selection.map_or(all, |selection| selection.narrow(&mut batch));
+                let mut selected = self.selection.map_or(all, |selection| selection.narrow(&mut batch));
+                let copies = tidied.drop_copies(&mut batch, &mut selected)?;
                 let (verdicts, tally) = evaluator.judge(&batch.records);
-                let sorted = Sorted::new(&batch, &verdicts, selected);
+                let mut sorted = Sorted::new(&batch, &verdicts, selected, self.selection);
+                if let Some(copies) = &tidied.copies {
+                    sorted.copies = copies.of_rows(&batch, &sorted.quarantined)?;
+                }
                 let encoded = encoder.as_ref().map(|encoder| D::encode(encoder, &sorted)).transpose()?;
-                Ok::<_, Stop>((sorted.rows(), tally, sorted.samples()?, encoded))
+                Ok::<_, Stop>((sorted.rows(), copies, tally, sorted.samples()?, encoded))
             },
-            |(batch_rows, batch_tally, batch_samples, encoded)| {
+            |(batch_rows, copies, batch_tally, batch_samples, encoded)| {
                 *rows += batch_rows;
+                *rows += Rows { read: copies, dropped: copies, ..Rows::default() };
+                all_copies += copies;
                 tally.merge(batch_tally);
                 samples.extend(batch_samples.into_iter().take(SAMPLES - samples.len()));
                 Ok(encoded.map_or(Ok(()), |encoded| destination.write(encoded))?)
             },
         )?;
 
-        let report = evaluator.finish(tally, &summary.source_columns);
+        let incomplete = cleaning.complete(&mut summary.source_columns).err();
+        let mut report = evaluator.finish(tally, &summary.source_columns);
+        report.unjudged.splice(0..0, tidied.fault.clone().or(incomplete));
+        if all_copies > 0 {
+            let (copies, key) = (counted(all_copies, "record"), listed(&dataset.dedupe_by));
+            summary.notices.push(format!("dropped {copies} whose {key} another record has"));
+        }
         let mut verdict = Verdict::reach(
             dataset,
             *rows,
@@ -169,12 +195,28 @@ impl Sorting<'_> {
 }
 
 impl<'a> Sorted<'a> {
-    fn new(batch: &'a Batch, verdicts: &'a Verdicts, selected: BooleanBuffer) -> Self {
+    fn new(
+        batch: &'a Batch,
+        verdicts: &'a Verdicts,
+        selected: BooleanBuffer,
+        selection: Option<&'a Selection>,
+    ) -> Self {
         // One violation of a `fail` expectation holds the object, so where its record is counted makes no difference.
         let quarantined =
             &(&verdicts.rows_with(Action::Quarantine) | &verdicts.rows_with(Action::Fail)) & &selected;
         let curated = &!&(&quarantined | &verdicts.rows_with(Action::Drop)) & &selected;
-        Self { batch, verdicts, selected, curated, quarantined }
+        Self { batch, verdicts, selected, curated, quarantined, copies: HashMap::new(), selection }
+    }
+
+    /// How many copies were dropped in favour of a quarantined row, if it is known as the first of its key.
+    pub(crate) fn copies_of(&self, row: usize) -> Option<u64> {
+        let earlier = || self.earlier_copies(self.batch.line(row), self.batch.raw(row).unwrap_or_default());
+        self.copies.get(&row).copied().or_else(earlier)
+    }
+
+    /// What quarantine said of that before this replay, which must outlast a replay that cannot tell.
+    pub(crate) fn earlier_copies(&self, line: u64, text: &[u8]) -> Option<u64> {
+        self.selection?.find(line, text)?
     }
 
     fn rows(&self) -> Rows {
@@ -198,7 +240,7 @@ impl<'a> Sorted<'a> {
         for row in (&self.selected ^ &self.curated).set_indices().take(SAMPLES) {
             let mut json = Vec::new();
             if batch.raw(row).is_none() {
-                JsonRows::new(&batch.records)?.write(row, &mut json);
+                JsonRows::new(batch.arrived())?.write(row, &mut json);
             }
             let failed = verdicts.failed(row).into_iter().map(str::to_owned).collect();
             samples.push(Sample::new(batch, batch.line(row), failed, batch.raw(row).unwrap_or(&json)));

@@ -15,6 +15,8 @@ pub struct Quarantined {
     /// Whether its text is only the beginning.
     #[serde(default)]
     pub cut: bool,
+    /// If `dedupe_by` kept it as the first of its key, how many others were dropped in its favour.
+    pub copies: Option<u64>,
 }
 
 impl Quarantined {

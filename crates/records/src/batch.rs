@@ -15,6 +15,8 @@ pub struct Batch {
     pub rejected: Vec<Rejected>,
     pub(crate) source: Location,
     pub(crate) places: Places,
+    pub(crate) number: usize,
+    pub(crate) arrived: Option<RecordBatch>,
 }
 
 /// A record that could not be parsed or typed.
@@ -42,6 +44,15 @@ pub(crate) struct Places {
 }
 
 impl Batch {
+    pub(crate) fn new(
+        records: RecordBatch,
+        rejected: Vec<Rejected>,
+        source: &Location,
+        places: Places,
+    ) -> Self {
+        Self { records, rejected, source: source.clone(), places, number: 0, arrived: None }
+    }
+
     /// The object that the records are from.
     pub fn source(&self) -> &Location {
         &self.source

@@ -22,6 +22,7 @@ mod json_rows;
 mod parquet;
 mod pipeline;
 mod records;
+mod refine;
 mod set_aside;
 mod source;
 mod typing;
@@ -29,6 +30,7 @@ mod values;
 
 pub use arrow_types::{arrow_schema, arrow_type};
 pub use batch::{Batch, Rejected, Summary};
+pub use columnar::column_type;
 pub use dialect::Dialect;
 pub use error::ReadError;
 pub use json_rows::JsonRows;

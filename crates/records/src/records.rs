@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow::error::ArrowError;
 use lakegate_model::text::{counted, listed};
 use lakegate_model::{ColumnType, DeclaredColumn, Location, OnNewColumn, ReadOptions, Schema};
 use lakegate_store::Object;
@@ -11,6 +12,7 @@ use crate::folders::Folders;
 use crate::infer::{self, Evidence, Observer, Planned, Target};
 use crate::input::Charset;
 use crate::pipeline::in_order;
+use crate::refine::Refinement;
 use crate::source::Source;
 use crate::typing::{Findings, Typing};
 use crate::values::Conventions;
@@ -33,6 +35,8 @@ pub struct Known {
     pub set_aside: Option<Dialect>,
     /// The objects are a table at rest, so a record that does not fit is an error and not a rejection.
     pub is_at_rest: bool,
+    /// The paths of columns that are computed after reading, so that nobody misses them in the data.
+    pub computed: Vec<String>,
 }
 
 /// Checks what only the readers know about: the names of encodings, and date patterns.
@@ -47,7 +51,7 @@ pub fn check_options(options: &ReadOptions) -> Result<(), String> {
 /// of a large object, and a scan that meets a value which contradicts the guess fails with
 /// [`ReadError::Outgrown`]. [`Records::settled`] deals with that.
 #[derive(Clone)]
-pub struct Records(Arc<Opened>, Option<Arc<[usize]>>);
+pub struct Records(Arc<Opened>, Option<Arc<[usize]>>, Vec<Arc<Refinement>>);
 
 struct Opened {
     objects: Vec<Arc<dyn Object>>,
@@ -137,18 +141,33 @@ impl Records {
                 is_guess,
             }),
             None,
+            Vec::new(),
         ))
     }
 
     /// The columns of every batch: the stored ones first, then those that are new.
     pub fn schema(&self) -> &Schema {
-        &self.0.schema
+        self.2.last().map_or(&self.0.schema, |refinement| &refinement.schema)
+    }
+
+    /// The same records with each batch put through `apply`, after which they have the columns of `schema`.
+    /// [`Self::settled`] forgets this, so refine within its pass.
+    #[must_use]
+    pub fn refined(
+        &self,
+        schema: Schema,
+        apply: impl Fn(&mut Batch) -> Result<(), ArrowError> + Send + Sync + 'static,
+    ) -> Self {
+        let mut refined = self.clone();
+        refined.2.push(Arc::new(Refinement { schema, apply: Box::new(apply) }));
+        refined
     }
 
     /// The same records for a reader that wants only these columns. The others may come out null.
     #[must_use]
     pub fn needing_only(&self, columns: &[usize]) -> Self {
-        Self(Arc::clone(&self.0), self.0.known.is_at_rest.then(|| columns.into()))
+        let may_narrow = self.0.known.is_at_rest && self.2.is_empty();
+        Self(Arc::clone(&self.0), may_narrow.then(|| columns.into()), self.2.clone())
     }
 
     /// What is being read.
@@ -199,9 +218,9 @@ impl Records {
         });
         let mut findings = Findings::default();
         in_order(
-            pieces,
-            |(.., piece)| piece.as_ref().map_or(0, |piece| piece.bytes(width)),
-            |(source, folders, piece)| {
+            pieces.enumerate(),
+            |(_, (.., piece))| piece.as_ref().map_or(0, |piece| piece.bytes(width)),
+            |(number, (source, folders, piece))| {
                 let decoded = || {
                     let (batch, found) = source.decode(piece?, &typing)?;
                     if let Some(record) = batch.rejected.first().filter(|_| self.0.known.is_at_rest) {
@@ -210,9 +229,10 @@ impl Records {
                             record.line
                         )));
                     }
-                    Ok((Batch { records: folders.fill(batch.records, &typing)?, ..batch }, found))
+                    Ok((Batch { records: folders.fill(batch.records, &typing)?, number, ..batch }, found))
                 };
                 let (batch, found) = decoded().map_err(|stop: Stop| stop.at(source.location()))?;
+                let batch = self.2.iter().try_fold(batch, |batch, refinement| refinement.of(batch))?;
                 Ok((map(batch)?, found))
             },
             |outcome: Result<_, E>| {
@@ -232,6 +252,8 @@ impl Records {
         let mut missing = Vec::new();
         planned.root.unobserved(&mut missing);
         missing.retain(|path| !findings.met.contains(*path));
+        let computed = self.0.known.computed.iter().map(String::as_str);
+        missing.retain(|path| lakegate_model::find_column(computed.clone(), path).is_none());
         if !missing.is_empty() && self.0.dialect.is_some() {
             notices.push(format!("missing from the data, and so null: {}", listed(missing)));
         }

@@ -127,6 +127,6 @@ impl<'a> BatchBuilder<'a> {
     pub(crate) fn finish(self, source: &Location) -> (Batch, Findings) {
         let Self { root, mut findings, places, rejected, .. } = self;
         let records = RecordBatch::from(root.finish(&mut findings).as_struct());
-        (Batch { records, rejected, source: source.clone(), places }, findings)
+        (Batch::new(records, rejected, source, places), findings)
     }
 }

@@ -195,23 +195,17 @@ fn names_that_are_unsafe_in_a_path() {
 
 #[test]
 fn features_that_this_version_lacks() {
-    let lines = "rules = 'glue://'\non_overwrite = 'replace'\ndedupe_by = ['id']\nprovenance = true\n\
-                 sensitive = ['email']\n[datasets.orders.clean]\n[audits.daily]";
+    let lines = "rules = 'glue://'\non_overwrite = 'replace'\nprovenance = true\n\
+                 sensitive = ['email']";
     assert_snapshot!(summary(with_orders(lines)), @r#"
     Error 3:9 'glue://': `glue://` names no ruleset
       write `glue://NAME`
     Error 4:16 'replace': `on_overwrite = "replace"` is not supported in this version of lakegate
       use `hold` or `append`
-    Error 5:1 dedupe_by: `dedupe_by` is not supported in this version of lakegate
-      remove it; the rule `IsUnique` quarantines all copies of a repeated key
-    Error 6:1 provenance: `provenance` is not supported in this version of lakegate
+    Error 5:1 provenance: `provenance` is not supported in this version of lakegate
       remove it; each curated file is named after the run that wrote it
-    Error 7:1 sensitive: `sensitive` is not supported in this version of lakegate
+    Error 6:1 sensitive: `sensitive` is not supported in this version of lakegate
       remove it, and limit who may read the quarantine
-    Error 8:18 clean: `clean` is not supported in this version of lakegate
-      remove it; an expectation can judge the cleaned value: `trim(email) <> ''`
-    Error 9:2 audits: `audits` is not supported in this version of lakegate
-      remove the section; `lakegate check` evaluates rules on a folder at rest
     "#);
 }
 

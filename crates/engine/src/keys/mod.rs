@@ -4,6 +4,7 @@
 //! different keys, the chance that any two are taken for one is below 1 in 10^20.
 
 mod census;
+mod copies;
 mod counter;
 mod set;
 
@@ -17,6 +18,7 @@ use arrow::row::{RowConverter, SortField};
 use twox_hash::XxHash3_128;
 
 pub(crate) use self::census::{Census, Counts};
+pub use self::copies::{Copies, DedupeKey};
 pub(crate) use self::counter::Counter;
 pub(crate) use self::set::KeySet;
 use crate::cast::lenient;

@@ -65,22 +65,24 @@ impl KeySet {
         for key in keys {
             let unreadable =
                 |error| Trouble::new(format!("cannot read keys back from a temporary file: {error}"));
-            found.append(self.contains(*key).map_err(unreadable)?);
+            found.append(self.rank(*key).map_err(unreadable)?.is_some());
         }
         Ok(found.finish())
     }
 
-    fn contains(&self, key: Key) -> io::Result<bool> {
+    /// How many keys come before `key`, if it is in the set.
+    pub(super) fn rank(&self, key: Key) -> io::Result<Option<usize>> {
         if self.low.last().is_some_and(|last| key <= *last) {
-            return Ok(self.low.binary_search(&key).is_ok());
+            return Ok(self.low.binary_search(&key).ok());
         }
         let block = self.block_ends.partition_point(|end| *end < key);
+        let before = self.low.len() + block * BLOCK;
         let Some(file) = self.file.as_ref().filter(|_| block < self.block_ends.len()) else {
-            return Ok(self.tail.binary_search(&key).is_ok());
+            return Ok(self.tail.binary_search(&key).ok().map(|at| before + at));
         };
         let mut keys = [[0; KEY_BYTES]; BLOCK];
         file.read_exact_at(keys.as_flattened_mut(), (block * BLOCK * KEY_BYTES) as u64)?;
-        Ok(keys.binary_search_by_key(&key, |bytes| Key::from_le_bytes(*bytes)).is_ok())
+        Ok(keys.binary_search_by_key(&key, |bytes| Key::from_le_bytes(*bytes)).ok().map(|at| before + at))
     }
 }
 
@@ -96,6 +98,7 @@ mod tests {
             assert_eq!(set.file.is_some(), capacity < 300);
             let found = set.find(&Vec::from_iter(0..1_000)).unwrap();
             assert_eq!(Vec::from_iter(found.set_indices()), Vec::from_iter((3..=900).step_by(3)));
+            assert!((1..=300).all(|number| set.rank(3 * number).unwrap() == Some(number as usize - 1)));
         }
     }
 }

@@ -28,25 +28,31 @@ pub(super) fn encode(sorted: &Sorted) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     let mut rejected = batch.rejected.iter().peekable();
     if sorted.quarantined.count_set_bits() > 0 {
-        let mut records = JsonRows::new(&batch.records)?;
+        let mut records = JsonRows::new(batch.arrived())?;
         for row in sorted.quarantined.set_indices() {
             while let Some(earlier) = rejected.next_if(|record| record.before_row <= row) {
-                encode_rejected(earlier, &mut out);
+                encode_rejected(earlier, sorted, &mut out);
             }
             field(&mut out, "line", &batch.line(row));
             field(&mut out, "failed", &sorted.verdicts.failed(row));
+            if let Some(copies) = sorted.copies_of(row) {
+                field(&mut out, "copies", &copies);
+            }
             out.extend_from_slice(b",\"record\":");
             records.write(row, &mut out);
             end_with_raw(&mut out, batch.raw(row));
         }
     }
-    rejected.for_each(|record| encode_rejected(record, &mut out));
+    rejected.for_each(|record| encode_rejected(record, sorted, &mut out));
     Ok(out)
 }
 
-fn encode_rejected(record: &Rejected, out: &mut Vec<u8>) {
+fn encode_rejected(record: &Rejected, sorted: &Sorted, out: &mut Vec<u8>) {
     field(out, "line", &record.line);
     field(out, "failed", &record.reasons);
+    if let Some(copies) = sorted.earlier_copies(record.line, &record.raw) {
+        field(out, "copies", &copies);
+    }
     field(out, "record", &());
     if record.cut {
         field(out, "cut", &true);
@@ -100,13 +106,14 @@ impl QuarantineFile {
         lines.rewind()?;
         let mut lines = BufReader::with_capacity(BUFFER_BYTES, lines);
         let mut file = BufWriter::with_capacity(BUFFER_BYTES, staging.file(dataset.quarantine.clone()));
-        let mut line = Vec::new();
+        let (mut line, mut rows) = (Vec::new(), 0);
         while lines.read_until(b'\n', &mut line)? > 0 {
             file.write_all(&beginning)?;
             file.write_all(&line)?;
             line.clear();
+            rows += 1;
         }
         let file = file.into_inner().map_err(IntoInnerError::into_error)?;
-        file.finish(&format!("{}.jsonl", heading.file_stem())).map(Some)
+        file.finish(&format!("{}.jsonl", heading.file_stem()), rows).map(Some)
     }
 }

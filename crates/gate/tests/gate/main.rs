@@ -2,6 +2,8 @@
 
 #![expect(clippy::unwrap_used, reason = "these are tests")]
 
+mod at_rest;
+mod cleaning;
 mod conservation;
 mod crashes;
 mod lake;

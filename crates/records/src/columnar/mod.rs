@@ -61,7 +61,7 @@ impl Rows {
         ) {
             let places = Places { lines: (first_row..).take(rows.num_rows()).collect(), ..Places::default() };
             let records = RecordBatch::from(conformed.as_struct());
-            return Ok((Batch { records, rejected: Vec::new(), source: source.clone(), places }, findings));
+            return Ok((Batch::new(records, Vec::new(), source, places), findings));
         }
 
         let unwritable = |error| {
@@ -88,4 +88,9 @@ impl Rows {
         batch.places = Places { lines: batch.places.lines, ..Places::default() };
         Ok((batch, findings))
     }
+}
+
+/// The column type that holds values of an Arrow type, unless they are nested more than `depth` levels deep.
+pub fn column_type(kind: &arrow::datatypes::DataType, depth: usize) -> Option<lakegate_model::ColumnType> {
+    types::column_type(kind, depth)
 }

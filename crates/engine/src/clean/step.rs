@@ -1,0 +1,125 @@
+//! One expression, bound to the columns that the earlier ones have left.
+
+use std::collections::BTreeMap;
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch, new_empty_array, new_null_array};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::kernels::cmp::not_distinct;
+use arrow::compute::{can_cast_types, concat};
+use arrow::datatypes::{DataType, SchemaRef};
+use arrow::error::ArrowError;
+use chrono::{DateTime, Utc};
+use lakegate_model::{ColumnType, Schema};
+use lakegate_records::{arrow_schema, arrow_type, column_type};
+
+use super::Target;
+use super::paths::Route;
+use crate::cast::{common_type, lenient};
+use crate::column::{ColumnPath, described, present};
+use crate::sql::{Scalar, Stretch};
+
+const MAX_DEPTH: usize = 64;
+
+pub(super) struct Step {
+    column: String,
+    kind: ColumnType,
+    route: Route,
+    scalar: Scalar,
+    /// Text that the expression calculates with. SQL would make null of what is not a number.
+    numerals: Vec<(String, ColumnPath)>,
+    output: SchemaRef,
+}
+
+impl Step {
+    /// Leaves in `schema` the columns that there are after this step.
+    pub(super) fn bind(target: &Target, schema: &mut Schema, now: DateTime<Utc>) -> Result<Self, String> {
+        let input = arrow_schema(schema);
+        let scalar = Scalar::bind(&target.sql, input.fields(), now).map_err(|fault| fault.to_string())?;
+        let natural = || column_type(&scalar.kind, MAX_DEPTH).filter(|kind| can_hold(kind, &scalar.kind));
+        let kind = target.kind.clone().or_else(natural).ok_or("no column can hold its type; `CAST` it")?;
+        if !can_hold(&kind, &scalar.kind) {
+            return Err(format!("it gives {}, and the column is `{kind}`", described(&scalar.kind)));
+        }
+        let numerals = target.uses.as_number.iter().filter_map(|name| {
+            let path = ColumnPath::find(input.fields(), name).filter(|path| path.kind.is_string())?;
+            (!target.uses.as_text.contains(name)).then(|| (name.clone(), path))
+        });
+        let numerals = numerals.collect();
+        let route = Route::make(&mut schema.columns, &target.column)?;
+        route.set_kind(&mut schema.columns, kind.clone());
+        Ok(Self {
+            column: target.column.clone(),
+            kind,
+            route,
+            scalar,
+            numerals,
+            output: arrow_schema(schema),
+        })
+    }
+
+    /// The batch with the column set. `misfits` keeps the first reason why each row cannot be cleaned.
+    pub(super) fn apply(
+        &self,
+        batch: &RecordBatch,
+        misfits: &mut BTreeMap<usize, String>,
+    ) -> Result<RecordBatch, ArrowError> {
+        let Self { column, kind, .. } = self;
+        let mut reject = |row: usize, why: &str| {
+            misfits.entry(row).or_insert_with(|| format!("`clean` cannot set `{column}`: {why}"));
+        };
+        for (name, path) in &self.numerals {
+            let (_, lost) = fitted(&path.read(batch)?, &DataType::Float64)?;
+            let why = format!("`{name}` is not a number; mend it, or `CAST` it to make it null");
+            lost.set_indices().for_each(|row| reject(row, &why));
+        }
+
+        let to = arrow_type(kind);
+        let broken = |why: String| ArrowError::ComputeError(format!("`clean` cannot set `{column}`: {why}"));
+        let (mut parts, mut start) = (vec![new_empty_array(&to)], 0);
+        for stretch in self.scalar.evaluate(batch).map_err(|trouble| broken(trouble.message))? {
+            let values = match stretch {
+                Stretch::Values(values) => {
+                    // Arrow's own message may quote a value.
+                    let (values, lost) =
+                        fitted(&values, &to).map_err(|_| broken(format!("its values are not `{kind}`")))?;
+                    let why = format!("the result does not fit `{kind}`; round it, or `CAST` it");
+                    lost.set_indices().for_each(|row| reject(start + row, &why));
+                    values
+                }
+                Stretch::Error => {
+                    reject(start, "the SQL ran into an error, such as an overflow; guard it with `CASE`");
+                    new_null_array(&to, 1)
+                }
+            };
+            start += values.len();
+            parts.push(values);
+        }
+        let values = concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+        let columns = self.route.set_values(batch.columns(), self.output.fields(), values)?;
+        RecordBatch::try_new(self.output.clone(), columns)
+    }
+}
+
+fn can_hold(kind: &ColumnType, values: &DataType) -> bool {
+    let to = arrow_type(kind);
+    values.is_null() || (values.is_nested() == to.is_nested() && can_cast_types(values, &to))
+}
+
+/// `values` as another type, and the rows that have lost something on the way.
+fn fitted(values: &ArrayRef, to: &DataType) -> Result<(ArrayRef, BooleanBuffer), ArrowError> {
+    let (from, converted) = (values.data_type(), lenient(values, to)?);
+    let mut had_value = present(values);
+    if from.is_string() && !to.is_string() {
+        let texts = lenient(values, &DataType::Utf8)?;
+        let is_filled = |text: Option<&str>| text.is_some_and(|text| !text.trim().is_empty());
+        had_value = texts.as_string::<i32>().iter().map(is_filled).collect();
+    }
+    let mut is_kept = present(&converted);
+    let may_round = from != to && !from.is_null() && !to.is_string() && !to.is_floating();
+    let common = if from.is_string() && to.is_temporal() { None } else { common_type(from, to) };
+    if let Some(common) = common.filter(|_| may_round) {
+        is_kept =
+            &is_kept & not_distinct(&lenient(values, &common)?, &lenient(&converted, &common)?)?.values();
+    }
+    Ok((converted, &had_value & &!&is_kept))
+}

@@ -1,0 +1,183 @@
+//! `dedupe_by`: which record of each key stays.
+//!
+//! One pass counts the keys and writes them down in order; going through that list then settles each record.
+//! Keys spill to disk, so what stays in memory is one bit for each record.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, IntoInnerError, Read, Seek, Write};
+use std::os::unix::fs::FileExt;
+
+use arrow::array::BooleanBufferBuilder;
+use arrow::buffer::BooleanBuffer;
+use arrow::error::ArrowError;
+use lakegate_records::{Batch, ReadError, Records, arrow_schema};
+use tempfile::SpooledTempFile;
+use twox_hash::XxHash3_128;
+
+use super::{Counter, KEYS_IN_MEMORY, Key, KeyColumns, KeySet};
+use crate::EngineError;
+use crate::column::{ColumnPath, missing};
+
+const LIST_BYTES_IN_MEMORY: usize = 16 << 20;
+
+/// The columns of `dedupe_by`, bound to some records.
+pub struct DedupeKey(KeyColumns);
+
+/// In a replay: for a row that waits in quarantine, how many copies were dropped in its favour.
+type Waiting<'a> = &'a (dyn Fn(&Batch, usize) -> Option<u64> + Sync);
+
+/// The records that are not the first of their key in their object.
+pub struct Copies {
+    key: DedupeKey,
+    /// For each batch, the rows that stay.
+    kept: Vec<BooleanBuffer>,
+    repeated: Repeated,
+}
+
+/// The keys that occur more than once.
+struct Repeated {
+    keys: KeySet,
+    /// How often each does, by its rank.
+    counts: Option<File>,
+    len: usize,
+}
+
+/// A key of which some record waits in quarantine.
+#[derive(Default)]
+struct Claim {
+    /// The waiting records, and the copies that were dropped for them.
+    accounted_for: u64,
+    /// There are more than that, so one has been through the gate on its own account.
+    is_taken: bool,
+}
+
+impl DedupeKey {
+    /// Finds the columns, or says why they make no key.
+    pub fn bind(columns: &[String], records: &Records) -> Result<Self, String> {
+        let schema = arrow_schema(records.schema());
+        let part = |name: &String| match ColumnPath::find(schema.fields(), name) {
+            Some(path) => Ok((path.clone(), path.kind)),
+            None => Err(missing(schema.fields(), name)),
+        };
+        let parts = columns.iter().map(part).collect::<Result<_, _>>();
+        let key = parts.and_then(|parts| KeyColumns::new(parts).map_err(|error| error.to_string()));
+        key.map(Self).map_err(|why| format!("`dedupe_by` cannot find copies: {why}"))
+    }
+
+    /// The key of each row, unless all its parts are null. No two objects share a key.
+    fn read(&self, batch: &Batch) -> Result<Vec<Option<Key>>, ReadError> {
+        let unreadable = |error: ArrowError| ReadError::Unreadable {
+            source: batch.source().clone(),
+            reason: error.to_string(),
+        };
+        let keys = self.0.read(&batch.records).map_err(unreadable)?;
+        let object = XxHash3_128::oneshot(batch.source().to_string().as_bytes());
+        Ok(keys
+            .keys
+            .iter()
+            .zip(&keys.blank())
+            .map(|(key, is_blank)| (!is_blank).then_some(key ^ object))
+            .collect())
+    }
+
+    /// Reads the records once. A waiting record stays only if every other of its key was dropped in its favour.
+    pub fn find_copies(self, records: &Records, waiting: Waiting) -> Result<Copies, EngineError> {
+        let (mut counter, mut claims) = (Counter::new(KEYS_IN_MEMORY), HashMap::<Key, Claim>::new());
+        let (mut list, mut batches) =
+            (BufWriter::new(SpooledTempFile::new(LIST_BYTES_IN_MEMORY)), Vec::new());
+        records.scan(
+            |batch| {
+                let keys = self.read(&batch)?.into_iter().enumerate();
+                Ok(keys.map(|(row, key)| key.map(|key| (key, waiting(&batch, row)))).collect::<Vec<_>>())
+            },
+            |rows| {
+                counter.add(&rows.iter().flatten().map(|(key, _)| (*key, 1)).collect::<Vec<_>>())?;
+                for &(key, copies) in rows.iter().flatten() {
+                    list.write_all(&key.to_le_bytes())?;
+                    list.write_all(&[copies.is_some().into()])?;
+                    if let Some(copies) = copies {
+                        claims.entry(key).or_default().accounted_for += 1 + copies;
+                    }
+                }
+                batches.push(rows.iter().map(Option::is_some).collect::<BooleanBuffer>());
+                Ok::<_, EngineError>(())
+            },
+        )?;
+        let repeated = Repeated::among(counter, &mut claims)?;
+
+        let mut list = list.into_inner().map_err(IntoInnerError::into_error)?;
+        list.rewind()?;
+        let (mut list, mut is_met) = (BufReader::new(list), BooleanBufferBuilder::new(repeated.len));
+        is_met.append_n(repeated.len, false);
+        let mut next_stays = || -> io::Result<bool> {
+            let mut entry = [0; size_of::<Key>() + 1];
+            list.read_exact(&mut entry)?;
+            let [key @ .., is_waiting] = entry;
+            let key = Key::from_le_bytes(key);
+            let Some(rank) = repeated.keys.rank(key)? else { return Ok(true) };
+            let may_stay = claims.get(&key).is_none_or(|claim| claim.is_taken == (is_waiting == 0));
+            let stays = may_stay && !is_met.get_bit(rank);
+            if stays {
+                is_met.set_bit(rank, true);
+            }
+            Ok(stays)
+        };
+        let kept = batches.into_iter().map(|has_key| {
+            has_key.iter().map(|has_key| if has_key { next_stays() } else { Ok(true) }).collect()
+        });
+        Ok(Copies { key: self, kept: kept.collect::<io::Result<_>>()?, repeated })
+    }
+}
+
+impl Repeated {
+    fn among(counter: Counter, claims: &mut HashMap<Key, Claim>) -> io::Result<Self> {
+        let (mut keys, mut counts, mut len) = (KeySet::new(2 * KEYS_IN_MEMORY), None, 0);
+        counter.drain(|key, count| {
+            if count == 1 {
+                return Ok(());
+            }
+            if let Some(claim) = claims.get_mut(&key) {
+                claim.is_taken = count > claim.accounted_for;
+            }
+            let counts = match &mut counts {
+                Some(counts) => counts,
+                empty => empty.insert(BufWriter::new(tempfile::tempfile()?)),
+            };
+            len += 1;
+            counts.write_all(&count.to_le_bytes())?;
+            keys.push(key)
+        })?;
+        let counts = counts.map(BufWriter::into_inner).transpose().map_err(IntoInnerError::into_error)?;
+        Ok(Self { keys, counts, len })
+    }
+
+    fn count(&self, key: Key) -> io::Result<u64> {
+        let (Some(rank), Some(counts)) = (self.keys.rank(key)?, &self.counts) else { return Ok(1) };
+        let mut count = [0; size_of::<u64>()];
+        counts.read_exact_at(&mut count, (rank * size_of::<u64>()) as u64)?;
+        Ok(u64::from_le_bytes(count))
+    }
+}
+
+impl Copies {
+    /// Takes the copies out of a batch of the records, and gives the rows that stayed.
+    pub fn remove(&self, batch: &mut Batch) -> Result<&BooleanBuffer, ArrowError> {
+        let changed =
+            || ArrowError::ComputeError("`clean` rejects other records each time; do not use `rand`".into());
+        let kept = self.kept.get(batch.number()).filter(|kept| kept.len() == batch.records.num_rows());
+        let kept = kept.ok_or_else(changed)?;
+        batch.retain(kept)?;
+        Ok(kept)
+    }
+
+    /// For each of `rows`, how many copies of it there are.
+    pub fn of_rows(&self, batch: &Batch, rows: &BooleanBuffer) -> Result<HashMap<usize, u64>, EngineError> {
+        if rows.count_set_bits() == 0 {
+            return Ok(HashMap::new());
+        }
+        let keys = self.key.read(batch)?;
+        let copies = |row: usize| Ok((row, keys[row].map_or(Ok(1), |key| self.repeated.count(key))? - 1));
+        rows.set_indices().map(copies).collect()
+    }
+}

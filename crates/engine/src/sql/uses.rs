@@ -1,0 +1,152 @@
+//! What an expression takes its columns for, as far as its syntax tells.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Value, visit_expressions,
+};
+
+use super::{SqlFault, on_deep_stack, parse};
+
+/// Functions whose first argument is text.
+#[rustfmt::skip]
+const OF_TEXT: &[&str] = &[
+    "base64", "btrim", "char_length", "contains", "endswith", "get_json_object", "initcap", "instr", "lcase",
+    "left", "len", "length", "lower", "lpad", "ltrim", "md5", "regexp_extract", "regexp_like", "regexp_replace",
+    "replace", "right", "rpad", "rtrim", "sha1", "sha2", "split", "split_part", "startswith", "string",
+    "substr", "substring_index", "translate", "ucase", "upper",
+];
+const OF_TEXTS: &[&str] = &["concat", "concat_ws"];
+/// Their first argument is text if a pattern follows.
+const PARSERS: &[&str] = &["to_date", "to_timestamp", "try_to_timestamp", "unix_timestamp"];
+const OF_NUMBER: &[&str] = &["abs", "bround", "round"];
+/// They give one of their arguments.
+const CHOICES: &[&str] = &["coalesce", "greatest", "ifnull", "least", "nullif", "nvl"];
+
+/// Columns by their dotted names, as they are written.
+#[derive(Debug, Default)]
+pub(crate) struct Uses {
+    pub(crate) all: Vec<String>,
+    pub(crate) as_text: Vec<String>,
+    pub(crate) as_number: Vec<String>,
+    /// Those whose value may be the result.
+    pub(crate) as_result: Vec<String>,
+}
+
+impl Uses {
+    pub(crate) fn of(sql: &str) -> Result<Self, SqlFault> {
+        on_deep_stack(sql, || {
+            let tree = parse::expression(sql)?;
+            let mut uses = Self { as_result: sources(&tree), ..Self::default() };
+            let _: ControlFlow<()> = visit_expressions(&tree, |expr| {
+                uses.note(expr);
+                ControlFlow::Continue(())
+            });
+            Ok(uses)
+        })
+    }
+
+    fn note(&mut self, expr: &Expr) {
+        use BinaryOperator::{Divide, Eq, Minus, Modulo, Multiply, NotEq, Plus, StringConcat};
+        self.all.extend(name_of(expr));
+        match expr {
+            Expr::Trim { expr, .. }
+            | Expr::Substring { expr, .. }
+            | Expr::Like { expr, .. }
+            | Expr::ILike { expr, .. }
+            | Expr::RLike { expr, .. } => self.as_text.extend(sources(expr)),
+            Expr::Cast { expr, data_type, .. } if data_type.to_string() == "STRING" => {
+                self.as_text.extend(sources(expr));
+            }
+            Expr::BinaryOp { left, op, right } => match op {
+                StringConcat => self.as_text.extend([sources(left), sources(right)].concat()),
+                Multiply | Divide | Modulo => self.as_number.extend([sources(left), sources(right)].concat()),
+                Eq | NotEq => self.note_alike(&[left, right]),
+                Plus | Minus if is_number(right) => self.as_number.extend(sources(left)),
+                _ => {}
+            },
+            Expr::InList { expr, list, .. } => {
+                self.note_alike(&list.iter().chain([&**expr]).collect::<Vec<_>>())
+            }
+            Expr::Case { operand: Some(operand), conditions, .. } => {
+                let candidates = conditions.iter().map(|when| &when.condition);
+                self.note_alike(&candidates.chain([&**operand]).collect::<Vec<_>>());
+            }
+            _ => match call(expr).as_ref().map(|(name, arguments)| (name.as_str(), arguments.as_slice())) {
+                Some((name, [first, ..])) if OF_TEXT.contains(&name) => self.as_text.extend(sources(first)),
+                Some((name, [first, _])) if PARSERS.contains(&name) => self.as_text.extend(sources(first)),
+                Some((name, [first, ..])) if OF_NUMBER.contains(&name) => {
+                    self.as_number.extend(sources(first))
+                }
+                Some((name, all)) if OF_TEXTS.contains(&name) => {
+                    self.as_text.extend(all.iter().copied().flat_map(sources));
+                }
+                Some((name, all)) if CHOICES.contains(&name) => {
+                    self.note_alike(all);
+                    if all.iter().copied().any(is_number) {
+                        self.as_number.extend(all.iter().copied().flat_map(sources));
+                    }
+                }
+                _ => {}
+            },
+        }
+    }
+
+    /// Among values of one type, one word makes text of all.
+    fn note_alike(&mut self, values: &[&Expr]) {
+        if values.iter().copied().any(is_word) {
+            self.as_text.extend(values.iter().copied().flat_map(sources));
+        }
+    }
+}
+
+/// The columns whose value `expr` may hand on as it is.
+fn sources(expr: &Expr) -> Vec<String> {
+    match (expr, call(expr)) {
+        (Expr::Nested(inner), _) => sources(inner),
+        (Expr::Case { conditions, else_result, .. }, _) => conditions
+            .iter()
+            .map(|when| &when.result)
+            .chain(else_result.as_deref())
+            .flat_map(sources)
+            .collect(),
+        (_, Some((name, all))) if CHOICES.contains(&name.as_str()) => {
+            all.into_iter().flat_map(sources).collect()
+        }
+        (_, Some((name, all))) if name == "if" => all.into_iter().skip(1).flat_map(sources).collect(),
+        _ => name_of(expr).into_iter().collect(),
+    }
+}
+
+fn name_of(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::Identifier(name) => Some(name.value.clone()),
+        Expr::CompoundIdentifier(parts) => {
+            Some(parts.iter().map(|part| part.value.as_str()).collect::<Vec<_>>().join("."))
+        }
+        _ => None,
+    }
+}
+
+fn call(expr: &Expr) -> Option<(String, Vec<&Expr>)> {
+    let Expr::Function(function) = expr else { return None };
+    let FunctionArguments::List(list) = &function.args else { return None };
+    let arguments = list.args.iter().filter_map(|argument| match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => Some(value),
+        _ => None,
+    });
+    Some((function.name.to_string().to_lowercase(), arguments.collect()))
+}
+
+fn is_number(expr: &Expr) -> bool {
+    match expr {
+        Expr::UnaryOp { expr, .. } => is_number(expr),
+        _ => matches!(expr, Expr::Value(literal) if matches!(literal.value, Value::Number(..))),
+    }
+}
+
+/// A text that is not the way to write a date or a number.
+fn is_word(expr: &Expr) -> bool {
+    let Expr::Value(literal) = expr else { return false };
+    matches!(&literal.value, Value::SingleQuotedString(text) if !text.starts_with(|c: char| c.is_ascii_digit()))
+}
