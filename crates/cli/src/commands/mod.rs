@@ -1,15 +1,22 @@
 //! One module for each command.
 
 mod accept;
+mod audit;
 mod check;
+mod compact;
 mod completions;
 mod crawler;
+mod diff;
 mod init;
+mod merge;
 mod peek;
+mod profile;
 mod publish;
+mod reconcile;
 mod replay;
 mod run;
 mod sql;
+mod suggest;
 mod validate;
 mod watch;
 
@@ -23,12 +30,19 @@ use crate::context::Context;
 pub(crate) enum Command {
     Init(init::Init),
     Peek(peek::Peek),
+    Profile(profile::Profile),
+    Suggest(suggest::Suggest),
     Validate(validate::Validate),
     Check(check::Check),
     Run(run::Run),
     Replay(replay::Replay),
     Accept(accept::Accept),
+    Diff(diff::Diff),
     Sql(sql::Sql),
+    Audit(audit::Audit),
+    Merge(merge::Merge),
+    Reconcile(reconcile::Reconcile),
+    Compact(compact::Compact),
     Publish(publish::Publish),
     #[command(subcommand)]
     Crawler(crawler::Crawler),
@@ -40,12 +54,19 @@ impl Command {
         match self {
             Self::Init(command) => command.run(context),
             Self::Peek(command) => command.run(context),
+            Self::Profile(command) => command.run(context),
+            Self::Suggest(command) => command.run(context),
             Self::Validate(command) => command.run(context),
             Self::Check(command) => command.run(context),
             Self::Run(command) => command.run(context),
             Self::Replay(command) => command.run(context),
             Self::Accept(command) => command.run(context),
+            Self::Diff(command) => command.run(context),
             Self::Sql(command) => command.run(context),
+            Self::Reconcile(command) => command.run(context),
+            Self::Compact(command) => command.run(context),
+            Self::Audit(command) => command.run(context),
+            Self::Merge(command) => command.run(context),
             Self::Publish(command) => command.run(context),
             Self::Crawler(command) => command.run(context),
             Self::Completions(command) => command.run(),

@@ -28,7 +28,7 @@ pub(crate) struct Peek {
     flags: DataFlags,
 }
 
-fn parse_rows(text: &str) -> Result<usize, &'static str> {
+pub(super) fn parse_rows(text: &str) -> Result<usize, &'static str> {
     if text == "all" { Ok(usize::MAX) } else { text.parse().map_err(|_| "write a number, or `all`") }
 }
 

@@ -4,8 +4,11 @@
 
 mod advise;
 mod anomalies;
+mod audit;
 mod commands;
+mod diff;
 mod processes;
+mod profile;
 mod sandbox;
 mod sql;
 mod statements;
