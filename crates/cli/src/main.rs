@@ -4,6 +4,7 @@ mod commands;
 mod context;
 mod data_flags;
 mod present;
+mod sampling;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;

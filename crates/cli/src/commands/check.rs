@@ -1,12 +1,14 @@
 use anyhow::{Context as _, Result};
 use clap::Args;
-use lakegate_config::{Dataset, Reference};
-use lakegate_model::{Action, Diagnostic, Diagnostics, Expectation, SourceText, State};
+use lakegate_config::{Dataset, OnRulesetFailure, Reference};
+use lakegate_gate::Gated;
+use lakegate_model::{Action, Diagnostic, Diagnostics, Expectation, Location, SourceText, State};
 
 use crate::Status;
 use crate::context::Context;
 use crate::data_flags::DataFlags;
 use crate::present::{self, Mood};
+use crate::sampling::{Sample, SampleFlags};
 
 /// Judge data against rules, and store nothing
 #[derive(Args)]
@@ -15,6 +17,7 @@ use crate::present::{self, Mood};
   lakegate check orders.jsonl --expect \"customer.address.country = 'USA'\" --expect 'total > 0'
   lakegate check exports/ --rules orders.dqdl --reference customers=customers.parquet --rows-out rows.jsonl
   lakegate check new.csv --dataset orders      what `run` would do with this file
+  lakegate check big.csv --rules orders.dqdl --sample random:1%      finds faults, but certifies nothing
 
 The exit status is 1 if the state is FAILED.")]
 pub(crate) struct Check {
@@ -34,6 +37,8 @@ pub(crate) struct Check {
     rows_out: Option<String>,
     #[command(flatten)]
     flags: DataFlags,
+    #[command(flatten)]
+    sampling: SampleFlags,
 }
 
 impl Check {
@@ -41,14 +46,25 @@ impl Check {
         let (mut dataset, config) = self.flags.settings(context)?;
         self.add_rules(context, &mut dataset)?;
         let base = config.as_ref().filter(|_| self.rules.is_none()).map(|config| config.location.parent());
+        let data = context.locate(&self.data)?;
+        let sample = self.sampling.draw(context, &data, &dataset, config.as_ref())?;
+        if sample.is_some() {
+            // A rule such as `RowCount` may fail only because this is a sample, which must hold nothing.
+            dataset =
+                Dataset { on_ruleset_failure: OnRulesetFailure::Continue, ..Sample::settings(&dataset) };
+        }
         let check = lakegate_gate::Check {
-            data: &context.locate(&self.data)?,
+            data: &sample.as_ref().map_or(data.clone(), Sample::location),
             dataset: &dataset,
             config: config.as_ref(),
             base: base.as_ref().unwrap_or(&context.here),
             rows_out: self.rows_out.as_deref().map(|file| context.locate(file)).transpose()?,
         };
-        let checked = context.progress.during(|| check.run(&context.environment))?;
+        let mut checked = context.progress.during(|| check.run(&context.environment))?;
+        if let Some(sample) = &sample {
+            sample.drawn.qualify(&mut checked.result, dataset.ruleset.as_ref());
+            trace_back(&mut checked, sample, &data);
+        }
         present::gated(context, &checked, Mood::Checked)?;
         Ok(Status::failed_if(checked.result.state == State::Failed))
     }
@@ -78,5 +94,15 @@ impl Check {
             dataset.references.insert(alias.to_owned(), Reference::Path(context.locate(data)?));
         }
         Ok(())
+    }
+}
+
+/// Points at the data in place of the sample's temporary file.
+fn trace_back(checked: &mut Gated, sample: &Sample, data: &Location) {
+    checked.result.source = data.to_string();
+    for failing in &mut checked.samples {
+        if let Some((source, line)) = sample.drawn.origin(failing.line) {
+            (failing.source, failing.line) = (source.clone(), line);
+        }
     }
 }

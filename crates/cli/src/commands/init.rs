@@ -3,10 +3,9 @@ use std::fmt::Write;
 use anyhow::{Result, bail};
 use clap::Args;
 use lakegate_config::Dataset;
-use lakegate_gate::{Survey, open_records};
-use lakegate_model::text::{counted, printable};
+use lakegate_model::text::printable;
 use lakegate_model::{ColumnType, Location, catalog_name};
-use lakegate_records::ReadError;
+use lakegate_profile::{Profile, Request, ruleset_text};
 use lakegate_store::PutMode;
 use serde_json::json;
 use toml_edit::{Key, Value};
@@ -15,6 +14,10 @@ use crate::Status;
 use crate::context::Context;
 use crate::data_flags::ReadFlags;
 use crate::present;
+use crate::sampling::SampleFlags;
+
+const FIRST_RULES: &str =
+    "# Rules in DQDL, the language of AWS Glue Data Quality.\nRules = [\n    RowCount > 0\n]\n";
 
 /// Write a commented config, with columns and suggested rules if given a sample
 #[derive(Args)]
@@ -49,11 +52,15 @@ impl Init {
         let folder = context.config_location.parent();
         let mut dataset = Dataset::new(&name, &folder.join("lake"));
         self.read.apply(&mut dataset.read)?;
-        let survey = sample.map(|sample| survey(context, &sample, &dataset)).transpose()?;
+        let profile =
+            |data| SampleFlags::default().profile(context, &data, &dataset, None, &Request::default());
+        let profile = sample.map(profile).transpose()?.inspect(present::profile_notes);
+        let rules =
+            profile.as_ref().filter(|profile| profile.rows > 0).map_or(FIRST_RULES.to_owned(), ruleset_text);
 
         let files = [
-            (context.config_location.clone(), self.config_text(&dataset, survey.as_ref())?),
-            (folder.join(&format!("{name}.dqdl")), rules_text(survey.as_ref())),
+            (context.config_location.clone(), self.config_text(&dataset, profile.as_ref())?),
+            (folder.join(&format!("{name}.dqdl")), rules),
         ];
         for (location, _) in &files {
             if context.store().head(location)?.is_some() {
@@ -80,7 +87,7 @@ impl Init {
         Ok(Status::Fine)
     }
 
-    fn config_text(&self, dataset: &Dataset, survey: Option<&Survey>) -> Result<String> {
+    fn config_text(&self, dataset: &Dataset, profile: Option<&Profile>) -> Result<String> {
         let name = &dataset.name;
         let nulls = match &dataset.read.nulls[..] {
             [] => "# nulls = [\"NA\"]".to_owned(),
@@ -104,7 +111,9 @@ impl Init {
             "\n# A value that does not fit its column's type quarantines the record. Other columns are inferred."
         )?;
         writeln!(text, "[datasets.{name}.columns]")?;
-        for column in survey.iter().flat_map(|survey| &survey.columns) {
+        for column in
+            profile.iter().flat_map(|profile| &profile.columns).filter(|column| column.is_top_level())
+        {
             let declaration =
                 format!("{} = {}", Key::new(&column.name), Value::from(column.kind.to_string()));
             // A declared number may lose leading zeros or round, which a guess must not allow. A nested type is
@@ -126,29 +135,4 @@ impl Init {
         }
         Ok(text)
     }
-}
-
-fn survey(context: &Context, sample: &Location, dataset: &Dataset) -> Result<Survey> {
-    let records = open_records(&context.environment, sample, dataset, None)?;
-    let is_outgrown = |error: &ReadError| matches!(error, ReadError::Outgrown);
-    let survey = context.progress.during(|| records.settled(is_outgrown, Survey::of))?;
-    survey.notices.iter().for_each(|notice| present::note(notice));
-    Ok(survey)
-}
-
-fn rules_text(survey: Option<&Survey>) -> String {
-    let mut rules = vec!["    RowCount > 0".to_owned()];
-    for survey in survey.iter().filter(|survey| survey.accepted > 0) {
-        for column in survey.columns.iter().filter(|column| !column.name.contains(['\\', '\n', '\r'])) {
-            let name = column.name.replace('"', "\\\"");
-            rules.push(match column.nulls {
-                0 => format!(
-                    "    # never null in {}\n    IsComplete \"{name}\"",
-                    counted(survey.accepted, "record")
-                ),
-                nulls => format!("    # null in {}\n    ColumnExists \"{name}\"", counted(nulls, "record")),
-            });
-        }
-    }
-    format!("# Rules in DQDL, the language of AWS Glue Data Quality.\nRules = [\n{}\n]\n", rules.join(",\n"))
 }

@@ -1,5 +1,6 @@
 //! Everything that reaches the terminal. Results go to stdout, and the rest to stderr.
 
+mod profile;
 mod progress;
 mod result;
 mod rows;
@@ -12,6 +13,7 @@ use lakegate_model::Diagnostic;
 use lakegate_model::text::printable;
 use serde::Serialize;
 
+pub(crate) use self::profile::{profile, profile_notes};
 pub(crate) use self::progress::ProgressBar;
 pub(crate) use self::result::{Mood, fates, gated, samples};
 pub(crate) use self::rows::{RowFormat, RowPrinter};

@@ -6,6 +6,7 @@ use arrow::array::BooleanArray;
 use arrow::compute::filter_record_batch;
 use fastrand::Rng;
 use indexmap::IndexMap;
+use lakegate_model::ColumnType;
 use lakegate_model::text::grouped;
 use lakegate_records::{Batch, Records, Summary, arrow_schema};
 use parquet::arrow::ArrowWriter;
@@ -61,6 +62,13 @@ impl Sampling {
     pub fn draw(&self, records: &Records, seed: u64, out: impl Write + Send) -> Result<Drawn, Error> {
         let parts = Part::all(records.schema());
         let column = self.column.as_deref().map(|name| Part::find(&parts, name)).transpose()?;
+        // Parquet has no way to write one.
+        if let Some(empty) = parts.iter().find(|part| part.kind == ColumnType::Struct(Vec::new())) {
+            return Err(Error::Request(format!(
+                "`{}` is an object without fields, which a sample cannot hold; leave out `--sample`",
+                empty.name
+            )));
+        }
         let mut random = Rng::with_seed(seed);
         let schema = arrow_schema(records.schema());
         let (mut groups, kept, stops_early): (_, Vec<_>, _) = match (self.method, self.size) {

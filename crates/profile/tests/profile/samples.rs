@@ -71,3 +71,15 @@ fn a_bad_sampling_is_refused_with_the_way_out() {
         assert!(text.parse::<Sampling>().unwrap_err().contains(way_out), "{text}");
     }
 }
+
+#[test]
+fn nested_and_untyped_columns_survive_a_sample_or_are_named() {
+    let first = "first:1".parse::<Sampling>().unwrap();
+    let mut file = Vec::new();
+    first.draw(&records(&[r#"{"a":{"b":null,"c":[1]},"n":null,"l":[]}"#]), 0, &mut file).unwrap();
+    let profile = Profile::of(&records(&[file]), &Request::default()).unwrap();
+    let nulls: Vec<_> = profile.columns.iter().map(|column| (column.name.as_str(), column.nulls)).collect();
+    assert_eq!(nulls, [("a", 0), ("a.b", 1), ("a.c", 0), ("a.c[]", 0), ("n", 1), ("l", 0), ("l[]", 0)]);
+    let refusal = first.draw(&records(&[r#"{"id":1,"extra":{}}"#]), 0, Vec::new()).unwrap_err();
+    assert!(refusal.to_string().starts_with("`extra` is an object without fields"));
+}

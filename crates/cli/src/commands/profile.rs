@@ -1,0 +1,49 @@
+use std::num::NonZero;
+
+use anyhow::Result;
+use clap::Args;
+use lakegate_profile::{Request, Shuffle};
+
+use crate::Status;
+use crate::context::Context;
+use crate::data_flags::DataFlags;
+use crate::present;
+use crate::sampling::SampleFlags;
+
+/// Show what data is like: nulls, values, outliers, keys, correlations and skew
+#[derive(Args)]
+#[command(after_help = "Examples:
+  lakegate profile orders.csv --null NA
+  lakegate profile s3://lake/orders/ --sample random:1% --seed 7
+  lakegate profile orders.parquet --key customer_id      would a join on this key be skewed?")]
+pub(crate) struct Profile {
+    /// A file, a folder or an s3:// URI
+    data: String,
+    /// The columns of a join or a grouping, to find its hot keys and null keys
+    #[arg(long, value_name = "COLUMN", num_args = 1..)]
+    key: Vec<String>,
+    /// The shuffle partitions that the key is spread over
+    #[arg(long, value_name = "N", default_value = "200", requires = "key")]
+    partitions: NonZero<u16>,
+    #[command(flatten)]
+    flags: DataFlags,
+    #[command(flatten)]
+    sampling: SampleFlags,
+}
+
+impl Profile {
+    pub(super) fn run(&self, context: &Context) -> Result<Status> {
+        let (dataset, config) = self.flags.settings(context)?;
+        let shuffle =
+            (!self.key.is_empty()).then(|| Shuffle { key: self.key.clone(), partitions: self.partitions });
+        let (data, request) = (context.locate(&self.data)?, Request { relations: true, shuffle });
+        let profile = self.sampling.profile(context, &data, &dataset, config.as_ref(), &request)?;
+        if context.json {
+            present::json(&profile)?;
+        } else {
+            present::profile(&self.data, &profile)?;
+        }
+        present::profile_notes(&profile);
+        Ok(Status::Fine)
+    }
+}
