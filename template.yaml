@@ -10,6 +10,8 @@ Metadata:
       - Label: {default: Gate}
         Parameters:
           [EnableGate, SourceBucket, SourcePrefix, GlueDatabase, GuardMemory, GuardStorage, GuardConcurrency, GuardPolicyArn]
+      - Label: {default: Audits}
+        Parameters: [AthenaWorkGroup, AuditPolicyArn]
       - Label: {default: Crawlers}
         Parameters:
           [EnableCrawlerWindow, CrawlerNames, CrawlerDatabase, CrawlerBucket, CrawlerPrefix, CrawlerSchedule,
@@ -77,7 +79,7 @@ Parameters:
     Default: 2048
     MinValue: 512
     MaxValue: 10240
-    Description: The guard's /tmp in MB, for rules that spill, such as IsUnique.
+    Description: The /tmp of the guard and of the audit function in MB, for rules that spill, such as IsUnique.
   GuardConcurrency:
     Type: Number
     Default: 20
@@ -88,6 +90,18 @@ Parameters:
     Type: String
     Default: ""
     Description: A managed policy to add to the guard's role, for folders other than the default ones.
+    AllowedPattern: ^(arn:[a-z-]+:iam::\w+:policy/.+)?$
+    ConstraintDescription: must be the ARN of a managed policy, or empty
+  AthenaWorkGroup:
+    Type: String
+    Default: ""
+    Description: The Athena workgroup in which audits and upserts may run. Empty grants no use of Athena.
+    AllowedPattern: ^[A-Za-z0-9._-]*$
+    ConstraintDescription: must be a workgroup's name, or empty
+  AuditPolicyArn:
+    Type: String
+    Default: ""
+    Description: A managed policy to add to the audit function's role, for tables outside the lake.
     AllowedPattern: ^(arn:[a-z-]+:iam::\w+:policy/.+)?$
     ConstraintDescription: must be the ARN of a managed policy, or empty
   EnableCrawlerWindow:
@@ -195,6 +209,8 @@ Conditions:
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   HasEmail: !Not [!Equals [!Ref AlertEmail, ""]]
   HasGuardPolicy: !Not [!Equals [!Ref GuardPolicyArn, ""]]
+  HasAthena: !Not [!Equals [!Ref AthenaWorkGroup, ""]]
+  HasAuditPolicy: !Not [!Equals [!Ref AuditPolicyArn, ""]]
   Windows: !Equals [!Ref EnableCrawlerWindow, "true"]
   HasCrawlerLayout: !Not [!Equals [!Ref CrawlerLayout, ""]]
   HasCrawlerBucket: !Not [!Equals [!Ref CrawlerBucket, ""]]
@@ -555,28 +571,36 @@ Resources:
                 - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
                 - !Ref AWS::NoValue
 
-  # ---------------------------------------------------------------- Hourly work
+  # ---------------------------------------------------------------- Audits and hourly work
 
   Audit:
     Type: AWS::Serverless::Function
     Condition: Gate
     Properties:
-      Description: Rolls results up into Parquet, and takes the hourly snapshot of the expectations
+      Description: Runs the audits and upserts that are due, rolls results up, and takes the hourly snapshot
       CodeUri: target/lambda/audit/bootstrap.zip
       Role: !GetAtt AuditRole.Arn
       Timeout: 900
       MemorySize: 1769
+      EphemeralStorage: {Size: !Ref GuardStorage}
       LoggingConfig: {LogGroup: !Ref AuditLogs}
       Environment:
         Variables:
           LAKEGATE_CONFIG: !Sub
             - s3://${Lake}/${LakePrefix}config/lakegate.toml
             - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+          LAKEGATE_EVENT_BUS: !Ref EventBus
       Events:
         Hourly:
           Type: Schedule
           Properties:
             Schedule: cron(0 * * * ? *)
+        # One timeout apart, so that a long audit is not begun again while it runs.
+        Quarters:
+          Type: Schedule
+          Properties:
+            Schedule: cron(15,30,45 * * * ? *)
+            Input: '{"upkeep": false}'
 
   AuditLogs:
     Type: AWS::Logs::LogGroup
@@ -592,6 +616,7 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns: !If [HasAuditPolicy, [!Ref AuditPolicyArn], !Ref AWS::NoValue]
       Policies:
         - PolicyName: audit
           PolicyDocument:
@@ -613,6 +638,80 @@ Resources:
                 Effect: Allow
                 Action: glue:GetDataQualityRuleset
                 Resource: !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:dataQualityRuleset/*
+              - Sid: Tables
+                Effect: Allow
+                Action: [s3:GetObject, s3:GetObjectVersion]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}curated/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}reference/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/table.json
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/compactions/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/audits.*/accepted.json
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: Catalog
+                Effect: Allow
+                Action: [glue:GetDatabase, glue:GetDatabases, glue:GetTable, glue:GetTables, glue:GetPartition, glue:GetPartitions, glue:BatchGetPartition]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*
+              - Sid: Events
+                Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
+              - Sid: Schedules
+                Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/schedules/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - !If
+                - HasAthena
+                - Sid: Athena
+                  Effect: Allow
+                  Action: [athena:StartQueryExecution, athena:GetQueryExecution, athena:GetQueryResults]
+                  Resource: !Sub arn:${AWS::Partition}:athena:${AWS::Region}:${AWS::AccountId}:workgroup/${AthenaWorkGroup}
+                - !Ref AWS::NoValue
+              - !If
+                - HasAthena
+                - Sid: AthenaFiles
+                  Effect: Allow
+                  Action:
+                    - s3:GetBucketLocation
+                    - s3:GetObject
+                    - s3:PutObject
+                    - s3:DeleteObject
+                    - s3:AbortMultipartUpload
+                    - s3:ListMultipartUploadParts
+                  Resource:
+                    - !If [NewBucket, !GetAtt Bucket.Arn, !Sub "arn:${AWS::Partition}:s3:::${LakeBucket}"]
+                    - !Sub
+                      - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/athena/*
+                      - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                    - !Sub
+                      - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}iceberg/*
+                      - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                - !Ref AWS::NoValue
+              - !If
+                - HasAthena
+                - Sid: IcebergTables
+                  Effect: Allow
+                  Action: [glue:CreateTable, glue:UpdateTable]
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+                    - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}
+                    - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*
+                - !Ref AWS::NoValue
               - Sid: History
                 Effect: Allow
                 Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
@@ -639,7 +738,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Condition: Gate
     Properties:
-      AlarmDescription: The audit function has failed for two hours, so snapshots may be missing. Its log has the cause.
+      AlarmDescription: The audit function has failed for two hours, so audits and snapshots may be missing. Its log has the cause.
       Namespace: AWS/Lambda
       MetricName: Errors
       Dimensions: [{Name: FunctionName, Value: !Ref Audit}]
@@ -1180,7 +1279,7 @@ Outputs:
     Value: !Ref CrawlerWindow
   AuditFunction:
     Condition: Gate
-    Description: The function that does the hourly work
+    Description: The function that runs audits and does the hourly work
     Value: !Ref Audit
   GuardFunction:
     Condition: Gate

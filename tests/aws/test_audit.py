@@ -1,6 +1,7 @@
 """The hourly function, and an outside reader of what it wrote."""
 
 import datetime
+import json
 
 import duckdb
 import pytest
@@ -16,6 +17,16 @@ POSITIVE = """
 name = "positive"
 sql = "total > 0"
 on_violation = "warn"
+"""
+AUDITS = """
+lake = "@LAKE@"
+
+[datasets.visits]
+source = "@LAKE@quiet/visits"
+
+[audits]
+own_keys = { dataset = "visits", rules = "@RULES@", at = "09:15" }
+their_keys = { table = "theirs.visits", rules = "@RULES@", at = "09:15" }
 """
 
 
@@ -56,8 +67,35 @@ def test_a_time_that_is_none_is_refused(audited):
     assert audit(audited, now="noon")["errorType"] == "BadEvent"
 
 
-def test_the_schedule_is_hourly(emulator, audited):
+def test_the_schedule_is_each_quarter_of_an_hour(emulator, audited):
     function = emulator.client("lambda").get_function(FunctionName=audited.outputs["AuditFunction"])
     events = emulator.client("events")
-    [rule] = events.list_rule_names_by_target(TargetArn=function["Configuration"]["FunctionArn"])["RuleNames"]
-    assert events.describe_rule(Name=rule)["ScheduleExpression"] == "cron(0 * * * ? *)"
+    rules = events.list_rule_names_by_target(TargetArn=function["Configuration"]["FunctionArn"])["RuleNames"]
+    schedules = {events.describe_rule(Name=rule)["ScheduleExpression"] for rule in rules}
+    assert schedules == {"cron(0 * * * ? *)", "cron(15,30,45 * * * ? *)"}
+
+
+def test_a_due_audit_runs_once_and_is_announced(emulator, deploy, publish, events, tmp_path):
+    stack = deploy(emulator, "at-rest", EnableCrawlerWindow="false")
+    rules = tmp_path / "at_rest.dqdl"
+    rules.write_text('Rules = [ IsUnique "id", RowCount = 2 ]')
+    publish(stack, AUDITS.replace("@RULES@", str(rules)))
+    for name in "ab":
+        key = stack.put(f"quiet/visits/{name}.csv", "id,page\n1,home\n")
+        stack.guard({"bucket": stack.bucket, "key": key})
+    storage = {
+        "Location": stack.outputs["Lake"] + "curated/visits/",
+        "Columns": [{"Name": "id", "Type": "bigint"}],
+    }
+    glue = emulator.client("glue")
+    glue.create_database(DatabaseInput={"Name": "theirs"})
+    glue.create_table(DatabaseName="theirs", TableInput={"Name": "visits", "StorageDescriptor": storage})
+
+    assert audit(stack, now="2001-03-03T09:00:00Z", upkeep=False) == {}
+    reply = audit(stack, now="2001-03-03T09:15:00Z", upkeep=False)
+    assert audit(stack, now="2001-03-03T09:30:00Z", upkeep=False) == {}
+    for name in ["own_keys", "their_keys"]:
+        assert reply["audited"][name]["state"] == "FAILED"
+        assert events.wait_for(name)
+        [key] = stack.keys(f"_lakegate/datasets/audits.{name}/results/")
+        assert [rule["outcome"] for rule in json.loads(stack.read(key))["rules"]] == ["FAIL", "PASS"]

@@ -20,6 +20,7 @@ const CURATED_FILES_BUDGET: usize = 48 * 1024;
 pub fn event(result: &RunResult, table: Option<&TableName>) -> Event {
     let id = result_id(result);
     let dataset = result.dataset.as_deref().map(|name| cut(name, NAME));
+    let audit = result.audit.as_deref().map(|name| cut(name, NAME));
     let (passed, failed) = rule_counts(result);
     let failed_rules = result
         .rules
@@ -34,7 +35,7 @@ pub fn event(result: &RunResult, table: Option<&TableName>) -> Event {
     let detail = json!({
         "resultId": id,
         "context": context(result, dataset.as_deref(), table),
-        "rulesetNames": dataset.as_slice(),
+        "rulesetNames": audit.as_ref().or(dataset.as_ref()).into_iter().collect::<Vec<_>>(),
         "state": result.state,
         // Consumers of Glue's event count on a number.
         "score": result.score.unwrap_or(if result.state == State::Succeeded { 1.0 } else { 0.0 }),
@@ -50,6 +51,7 @@ pub fn event(result: &RunResult, table: Option<&TableName>) -> Event {
 
         "version": stored::VERSION,
         "dataset": dataset,
+        "audit": audit,
         "owner": result.owner.as_deref().map(|owner| cut(owner, NAME)),
         "source": cut(&result.source, LOCATION),
         "loaded": result.loaded,

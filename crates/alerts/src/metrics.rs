@@ -10,7 +10,7 @@ use crate::text::{NAME, one_line};
 /// The metrics of `result` as one line of JSON, without a line break. Print it once for each new result.
 pub fn metrics_line(result: &RunResult) -> String {
     let (passed, failed) = rule_counts(result);
-    let metrics = [
+    let mut metrics = vec![
         ("RulesPassed", "Count", passed as u64),
         ("RulesFailed", "Count", failed as u64),
         ("RowsRead", "Count", result.rows.read),
@@ -21,7 +21,13 @@ pub fn metrics_line(result: &RunResult) -> String {
         ("ObjectsHeld", "Count", result.hold.is_some().into()),
         ("Duration", "Milliseconds", result.duration_ms),
     ];
+    if result.audit.is_some() {
+        // Its records were counted when they were loaded, and its time is not that of one object.
+        metrics.retain(|(name, ..)| name.starts_with("Rules"));
+    }
     let dimensions = if result.dataset.is_some() { json!([[], ["Dataset"]]) } else { json!([[]]) };
+    let definitions: Vec<_> =
+        metrics.iter().map(|(name, unit, _)| json!({"Name": name, "Unit": unit})).collect();
     let mut line = json!({
         "_aws": {
             // Not the run's own time: a retry may publish it days later, where no alarm looks any more.
@@ -29,7 +35,7 @@ pub fn metrics_line(result: &RunResult) -> String {
             "CloudWatchMetrics": [{
                 "Namespace": "lakegate",
                 "Dimensions": dimensions,
-                "Metrics": metrics.map(|(name, unit, _)| json!({"Name": name, "Unit": unit})),
+                "Metrics": definitions,
             }],
         },
         // For log queries. As dimensions, each value would be billed as a metric of its own.
@@ -39,6 +45,9 @@ pub fn metrics_line(result: &RunResult) -> String {
     });
     if let Some(dataset) = &result.dataset {
         line["Dataset"] = one_line(dataset, NAME).into();
+    }
+    if let Some(audit) = &result.audit {
+        line["Audit"] = one_line(audit, NAME).into();
     }
     for (name, _, value) in metrics {
         line[name] = value.into();

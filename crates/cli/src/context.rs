@@ -18,7 +18,7 @@ pub(crate) struct Context {
     pub(crate) config_location: Location,
     pub(crate) json: bool,
     pub(crate) progress: ProgressBar,
-    aws: Aws,
+    pub(crate) aws: Aws,
 }
 
 impl Context {

@@ -9,7 +9,7 @@ use crate::connection::{self, Connection};
 use crate::rules::{ReadRules, RuleFiles};
 use crate::target::{self, Target};
 use crate::toml::{self, Entry, Findings, Section};
-use crate::{Crawler, Dataset, crawler, dataset, keys, overlap, path, read};
+use crate::{Audit, Crawler, Dataset, audit, crawler, dataset, keys, overlap, path, read};
 
 /// A valid `lakegate.toml`, with the rule files that it names.
 #[derive(Debug, Clone)]
@@ -24,6 +24,8 @@ pub struct Config {
     pub datasets: Vec<Dataset>,
     /// In written order.
     pub crawlers: Vec<Crawler>,
+    /// In written order.
+    pub audits: Vec<Audit>,
     /// What is valid but may not mean what its author thinks, here or in a rule file.
     pub warnings: Vec<Diagnostic>,
 }
@@ -69,7 +71,8 @@ impl Config {
             overlap::check(&findings, lake, entry.span(), &written);
         }
 
-        let datasets = written.into_iter().map(|each| each.dataset).collect();
+        let datasets: Vec<_> = written.into_iter().map(|each| each.dataset).collect();
+        let audits = top.get("audits").map(|table| audit::read_all(table, &datasets, &mut context));
         let crawlers = top.get("crawlers").map(Entry::entries).unwrap_or_default();
         let crawlers = crawlers.iter().filter_map(crawler::read).collect();
         let warnings = findings.finish()?;
@@ -80,6 +83,7 @@ impl Config {
             lake,
             datasets,
             crawlers,
+            audits: audits.unwrap_or_default(),
             warnings,
         })
     }
@@ -103,6 +107,11 @@ impl Config {
     /// The sources that are read under a role.
     pub fn source_roles(&self) -> impl Iterator<Item = (&Location, &Role)> {
         self.datasets.iter().filter_map(|dataset| Some((&dataset.source, dataset.source_role.as_ref()?)))
+    }
+
+    /// All that has rules and a history: the datasets, then the settings of the audits.
+    pub fn judged(&self) -> impl Iterator<Item = &Dataset> {
+        self.datasets.iter().chain(self.audits.iter().map(|audit| &audit.settings))
     }
 
     /// The dataset of exactly this name.

@@ -101,7 +101,7 @@ fn year(text: &str) -> Result<i32, Fault> {
     text.trim().parse().map_err(|_| Fault::new(format!("`since` cannot be `{text}`"), help))
 }
 
-fn timezone(text: &str) -> Result<Tz, Fault> {
+pub(crate) fn timezone(text: &str) -> Result<Tz, Fault> {
     text.parse().map_err(|_| {
         let help = match nearest(text, chrono_tz::TZ_VARIANTS.iter().map(|zone| zone.name())) {
             Some(near) => format!("did you mean `{near}`?"),

@@ -130,6 +130,7 @@ impl Verdict {
             run_id: heading.run_id,
             generation: heading.generation,
             dataset: heading.dataset,
+            audit: None,
             source: heading.source,
             state: if failed { State::Failed } else { State::Succeeded },
             loaded: self.hold.is_none(),

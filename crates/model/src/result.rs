@@ -20,6 +20,9 @@ pub struct RunResult {
     pub generation: u32,
     /// The dataset; a check may have none.
     pub dataset: Option<String>,
+    /// The audit that this is a result of. `source` is then a whole table, whose records all count as curated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<String>,
     /// The path or URI of the object.
     pub source: String,
     /// The verdict on the data.

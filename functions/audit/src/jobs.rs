@@ -1,24 +1,62 @@
-//! What is done each hour. Every job is safe to repeat, and one that fails does not stop the others.
+//! What is done on a schedule. Every job is safe to repeat, and one that fails does not stop the others.
 
 use lakegate_gate::{Gate, Result};
+use lakegate_tables::audit::Auditor;
 use lakegate_tables::monitoring;
 use serde_json::{Value, json};
 
-/// Gives what each job did, or else a line for each that failed.
-pub(crate) fn run_all(gate: Gate) -> Result<Value, String> {
-    let mut problems = Vec::new();
-    let mut settle = |job: &str, outcome: Result<Value>| {
-        outcome.map_err(|error| problems.push(format!("{job}: {error}"))).unwrap_or_default()
-    };
+/// What the jobs did, and a line for each that failed.
+#[derive(Default)]
+pub(crate) struct Jobs {
+    done: Value,
+    problems: Vec<String>,
+}
 
-    let mut rolled_up = json!({});
-    for dataset in &gate.config.datasets {
-        let job = format!("rolling up `{}`", dataset.name);
-        rolled_up[&dataset.name] = settle(&job, monitoring::roll_up(gate, dataset).map(Value::from));
+impl Jobs {
+    /// The hourly work.
+    pub(crate) fn keep_up(&mut self, gate: Gate) {
+        self.done["rolled_up"] = json!({});
+        for dataset in gate.config.judged() {
+            let job = format!("rolling up `{}`", dataset.name);
+            let count = self.settle(&job, monitoring::roll_up(gate, dataset));
+            self.done["rolled_up"][&dataset.name] = json!(count);
+        }
+        let is_taken = self.settle("the snapshot", monitoring::take_snapshot(gate));
+        self.done["snapshot"] = json!(is_taken);
     }
-    let snapshot = settle("the snapshot", monitoring::take_snapshot(gate).map(Value::from));
 
-    let done = json!({"rolled_up": rolled_up, "snapshot": snapshot});
-    println!("{done}");
-    if problems.is_empty() { Ok(done) } else { Err(problems.join("\n")) }
+    /// Merges come first, so that an audit of an Iceberg table sees their records.
+    pub(crate) fn run_due(&mut self, auditor: Auditor) {
+        let config = auditor.gate.config;
+        for dataset in shuffled(&config.datasets) {
+            let job = format!("merging `{}`", dataset.name);
+            if let Some(merged) = self.settle(&job, auditor.merge_if_due(dataset)).flatten() {
+                self.done["merged"][&dataset.name] = json!({"rows": merged.rows, "unkeyed": merged.unkeyed});
+            }
+        }
+        for audit in shuffled(&config.audits) {
+            let outcome = auditor.audit_if_due(audit, |result| {
+                println!("{}", lakegate_alerts::metrics_line(&result));
+                self.done["audited"][&audit.name] = json!({"run_id": result.run_id, "state": result.state});
+            });
+            self.settle(&format!("the audit `{}`", audit.name), outcome);
+        }
+    }
+
+    pub(crate) fn finish(self) -> Result<Value, String> {
+        let done = if self.done.is_null() { json!({}) } else { self.done };
+        println!("{done}");
+        if self.problems.is_empty() { Ok(done) } else { Err(self.problems.join("\n")) }
+    }
+
+    fn settle<T>(&mut self, job: &str, outcome: Result<T>) -> Option<T> {
+        outcome.map_err(|error| self.problems.push(format!("{job}: {error}"))).ok()
+    }
+}
+
+/// In a fixed order, a job that never ends in time would keep those after it from ever running.
+fn shuffled<T>(jobs: &[T]) -> Vec<&T> {
+    let mut jobs: Vec<_> = jobs.iter().collect();
+    fastrand::shuffle(&mut jobs);
+    jobs
 }

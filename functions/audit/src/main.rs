@@ -1,4 +1,4 @@
-//! The Lambda function that does the lake's hourly work.
+//! The Lambda function that runs audits and does the lake's hourly work.
 
 mod jobs;
 
@@ -8,17 +8,22 @@ use std::time::{Instant, SystemTime};
 use chrono::{DateTime, Utc};
 use lakegate_aws::Aws;
 use lakegate_gate::{Environment, Error, Gate, LiveConfig};
+use lakegate_tables::audit::Auditor;
 use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+use crate::jobs::Jobs;
 
 /// Any object will do as an event, a schedule's among them.
 #[derive(Default, Deserialize)]
 struct Request {
     now: Option<DateTime<Utc>>,
+    upkeep: Option<bool>,
 }
 
 struct Audit {
+    aws: Aws,
     environment: Environment,
     config: LiveConfig,
 }
@@ -31,7 +36,7 @@ impl Audit {
         // What has been begun by then still has to end.
         let deadline =
             ends_at.duration_since(SystemTime::now()).ok().map(|left| Instant::now() + left * 3 / 4);
-        let now = request.unwrap_or_default().now;
+        let Request { now, upkeep } = request.unwrap_or_default();
         let environment = &Environment { now, deadline, ..self.environment.clone() };
 
         let config = match self.config.current(environment) {
@@ -43,8 +48,12 @@ impl Audit {
             Err(error @ Error::Store(_)) => return Err(failure("Retryable", error.to_string())),
             Err(error) => return Err(failure("BadConfig", error.to_string())),
         };
-        jobs::run_all(Gate { environment, config: &config })
-            .map_err(|problems| failure("JobFailed", problems))
+        let (gate, mut jobs) = (Gate { environment, config: &config }, Jobs::default());
+        if upkeep.unwrap_or(true) {
+            jobs.keep_up(gate);
+        }
+        jobs.run_due(Auditor { gate, athena: &|workgroup, results| self.aws.athena(workgroup, results) });
+        jobs.finish().map_err(|problems| failure("JobFailed", problems))
     }
 }
 
@@ -57,8 +66,14 @@ fn failure(error_type: &str, error_message: String) -> Diagnostic {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_runtime::Error> {
     let aws = Aws::from_env();
-    let environment = Environment { rulesets: Some(aws.rulesets()), ..Environment::new(aws.store()) };
-    let audit = Arc::new(Audit { environment, config: LiveConfig::from_env() });
+    let bus = std::env::var("LAKEGATE_EVENT_BUS").ok().filter(|name| !name.is_empty());
+    let environment = Environment {
+        catalog: Some(aws.catalog()),
+        rulesets: Some(aws.rulesets()),
+        events: Some(aws.event_bus(bus.as_deref())),
+        ..Environment::new(aws.store())
+    };
+    let audit = Arc::new(Audit { aws, environment, config: LiveConfig::from_env() });
     lambda_runtime::run(service_fn(|LambdaEvent { payload, context }: LambdaEvent<Value>| {
         let audit = Arc::clone(&audit);
         async move {

@@ -20,6 +20,7 @@ pub(super) struct Detail {
     dataset: String,
     #[serde(default)]
     source: String,
+    audit: Option<String>,
     owner: Option<String>,
     hold: Option<Hold>,
     #[serde(default)]
@@ -58,13 +59,15 @@ pub(super) fn failure(detail: Detail) -> Option<Failure> {
     let facts = facts([
         ("Dataset", Some(dataset.clone())),
         ("Owner", owner.clone()),
-        ("Object", Some(source.clone())),
+        ("Audit", detail.audit.as_deref().and_then(name_of)),
+        (if detail.audit.is_some() { "Table" } else { "Object" }, Some(source.clone())),
         ("Held", detail.hold.as_ref().map(|hold| one_line(&hold.reason, SENTENCE))),
         ("Records", detail.rows.map(fates)),
         ("Quarantine", detail.quarantine_file.as_deref().map(|file| one_line(file, LOCATION))),
     ]);
     let opening = match detail.hold {
         Some(_) => "An object is held. None of its records were loaded; it is still where it landed.",
+        None if detail.audit.is_some() => "A table failed its audit. None of its records were moved.",
         None => "An object was loaded, but failed its checks.",
     };
     Some(Failure {
@@ -73,7 +76,8 @@ pub(super) fn failure(detail: Detail) -> Option<Failure> {
         body: format!("{opening}\n\n{facts}{}{}", detail.rule_list(), detail.commands()),
         summary: format!("{source}: {headline}"),
         rules: detail.failed_rules.iter().map(|rule| (rule.title(), rule.failed_rows)).collect(),
-        rows: detail.rows,
+        // A digest adds these up, and an audit's records have been counted before.
+        rows: detail.rows.filter(|_| detail.audit.is_none()),
         id: detail.result_id,
         dataset,
         owner,
@@ -86,6 +90,7 @@ impl Detail {
         let some = |count, noun, verb| (count > 0).then(|| format!("{} {verb}", counted(count, noun)));
         let parts = [
             self.hold.as_ref().map(|_| "object held".to_owned()),
+            self.audit.as_deref().map(|audit| format!("audit {}", one_line(audit, NAME))),
             some(self.num_rules_failed, "rule", "failed"),
             some(rows.quarantined, "record", "quarantined"),
             some(rows.dropped, "record", "dropped"),
@@ -119,6 +124,10 @@ impl Detail {
 
     fn commands(&self) -> String {
         let word = |text: &str| shell_word(&cut(text, LOCATION));
+        if let Some(audit) = &self.audit {
+            let end_of_flags = if audit.starts_with('-') { "-- " } else { "" };
+            return format!("\nTo audit it again:\n  lakegate audit {end_of_flags}{}\n", word(audit));
+        }
         let mut commands = String::new();
         if !self.dataset.is_empty() && !self.source.is_empty() {
             let end_of_flags = if self.dataset.starts_with('-') { "-- " } else { "" };

@@ -37,6 +37,17 @@ fn a_held_object_with_an_odd_key_and_no_owner() {
 }
 
 #[test]
+fn an_audit() {
+    let result = RunResult { audit: Some("daily".into()), outputs: Vec::new(), ..result("") };
+    let text = alert(&delivered(event(&result, None)));
+    for part in ["orders: audit daily, 2 rules failed", "A table failed its audit", "lakegate audit daily"] {
+        assert!(text.contains(part), "{text}");
+    }
+    let metrics = lakegate_alerts::metrics_line(&result);
+    assert!(metrics.contains("RulesFailed") && !metrics.contains("Rows"), "{metrics}");
+}
+
+#[test]
 fn a_glue_table() {
     insta::assert_snapshot!(alert(&glue(json!({
         "resultId": "dqresult-1", "rulesetNames": ["basics"], "state": "FAILED", "score": 0.8, "numRulesFailed": 1,

@@ -17,7 +17,7 @@ use crate::present;
 
 Stored results stay as they are. Objects that were held for an anomaly are loaded by `lakegate replay`.")]
 pub(crate) struct Accept {
-    /// The dataset
+    /// The dataset, or audits.NAME
     dataset: String,
     /// Only this metric, by its name in a result's `expected`
     #[arg(long, value_name = "NAME")]
@@ -32,7 +32,11 @@ impl Accept {
         let config = context.config()?;
         let gate = Gate { environment: &context.environment, config: &config };
         let since = self.since.map(|day| day.and_time(NaiveTime::MIN).and_utc());
-        let accepted = gate.accept(dataset_named(&config, &self.dataset)?, self.metric.as_deref(), since)?;
+        let dataset = match self.dataset.strip_prefix("audits.") {
+            Some(name) => &super::audit::audit_named(&config, name)?.settings,
+            None => dataset_named(&config, &self.dataset)?,
+        };
+        let accepted = gate.accept(dataset, self.metric.as_deref(), since)?;
         for acceptance in &accepted {
             if context.json {
                 present::json(acceptance)?;

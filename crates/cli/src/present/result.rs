@@ -48,6 +48,11 @@ fn headline(context: &Context, Gated { result, is_new, .. }: &Gated, mood: Mood)
         State::Failed => style("FAILED").yellow(),
         State::Succeeded => style("SUCCEEDED").green(),
     };
+    if let Some(audit) = &result.audit {
+        let (table, records) =
+            (printable(&context.short(&result.source)), counted(result.rows.read, "record"));
+        return format!("{}  {audit}  {table}  {records}", state.bold());
+    }
     let earlier = match mood {
         _ if *is_new => "",
         Mood::Replayed { .. } => " (no change)",

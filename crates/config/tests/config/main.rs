@@ -1,6 +1,7 @@
 //! Configs as a user writes them, and the messages as a user sees them.
 #![cfg(test)]
 
+mod audits;
 mod crawlers;
 mod folders;
 mod messages;

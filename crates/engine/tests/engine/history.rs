@@ -18,6 +18,7 @@ fn stored(judged: Judged) -> Past {
         version: 1,
         run_id: String::new(),
         dataset: None,
+        audit: None,
         source: String::new(),
         state: State::Succeeded,
         loaded: true,

@@ -28,7 +28,7 @@ pub use self::upkeep::catch_up;
 /// The names of the tables.
 pub const TABLES: [&str; 5] = ["expectations", "expectations_report", "runs", "rule_results", "metrics"];
 
-/// The table of that name, if there is one. It covers the datasets of the gate's config.
+/// The table of that name, if there is one. It covers the datasets and audits of the gate's config.
 pub fn table(gate: Gate, name: &str) -> Result<Option<Records>> {
     match name {
         "expectations" => expectations::table(gate).map(Some),
@@ -37,7 +37,7 @@ pub fn table(gate: Gate, name: &str) -> Result<Option<Records>> {
     }
 }
 
-fn now(gate: Gate) -> DateTime<Utc> {
+pub(crate) fn now(gate: Gate) -> DateTime<Utc> {
     gate.environment.now.unwrap_or_else(Utc::now)
 }
 
@@ -47,7 +47,7 @@ fn folder(gate: Gate) -> Location {
 }
 
 /// A document, if it exists, and the condition that nobody has written it since.
-fn read_document<T: DeserializeOwned>(
+pub(crate) fn read_document<T: DeserializeOwned>(
     store: &dyn Store,
     location: &Location,
 ) -> Result<(Option<T>, PutMode)> {

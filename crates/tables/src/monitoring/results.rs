@@ -88,9 +88,12 @@ impl ResultTable {
                 Self::RuleResults => result.rules.iter().map(rule_result).collect(),
                 Self::Metrics => metrics(result),
             };
+            // Under a name of its own, so that a sum over a dataset counts no record twice.
+            let dataset =
+                result.audit.as_ref().map(|name| format!("audits.{name}")).or(result.dataset.clone());
             let started_at = json!(result.started_at);
             rows.extend(own.into_iter().map(|mut row| {
-                row["dataset"] = json!(result.dataset);
+                row["dataset"] = json!(dataset);
                 row["run_id"] = json!(result.run_id);
                 row["started_at"] = started_at.clone();
                 row

@@ -28,7 +28,7 @@ pub fn catch_up(gate: Gate) -> Result<()> {
 
     // The snapshot is of this hour or never, so trouble with a roll-up must not keep it from being taken.
     let mut rolled_up = Ok(());
-    for dataset in &gate.config.datasets {
+    for dataset in gate.config.judged() {
         let is_due = if before.rolled_up == hour { many_wait(gate, dataset) } else { Ok(true) };
         let outcome =
             is_due.and_then(|is_due| if is_due { roll_up(gate, dataset).map(drop) } else { Ok(()) });

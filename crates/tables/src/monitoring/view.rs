@@ -47,7 +47,7 @@ impl<'a> View<'a> {
 
 pub(super) fn table(gate: Gate, table: ResultTable) -> Result<Records> {
     let (mut files, mut rows) = (Vec::<Arc<dyn Object>>::new(), Vec::new());
-    for dataset in &gate.config.datasets {
+    for dataset in gate.config.judged() {
         let view = View::of(gate, dataset)?;
         for file in view.archive.files(table) {
             files.push(gate.environment.store.open(&file)?);

@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "these are tests")]
 
+mod audits;
 mod lake;
 mod tables;
 mod upkeep;

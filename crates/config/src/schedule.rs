@@ -1,0 +1,104 @@
+//! `every`, `at` and `timezone`.
+
+use chrono::{DateTime, NaiveDateTime, NaiveTime, TimeDelta, Utc};
+use chrono_tz::Tz;
+
+use crate::crawler;
+use crate::toml::{Fault, Section};
+
+const UNITS: [(&str, i64); 4] = [("minute", 1), ("hour", 60), ("day", 24 * 60), ("week", 7 * 24 * 60)];
+
+/// How often the function looks for what is due.
+const SHORTEST: TimeDelta = TimeDelta::minutes(15);
+const LONGEST: TimeDelta = TimeDelta::days(366);
+
+/// Times that recur on a wall clock, so that nine o'clock stays nine o'clock in summer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Schedule {
+    every: TimeDelta,
+    at: NaiveTime,
+    timezone: Tz,
+}
+
+impl Schedule {
+    /// The latest of its times that has come by `now`, as the wall clock shows it.
+    pub fn latest(&self, now: DateTime<Utc>) -> NaiveDateTime {
+        let first_monday = DateTime::UNIX_EPOCH.date_naive() + TimeDelta::days(4);
+        let (origin, period) = (first_monday.and_time(self.at), self.every.num_seconds());
+        let elapsed = (self.wall_clock(now) - origin).num_seconds();
+        origin + TimeDelta::seconds(elapsed - elapsed.rem_euclid(period))
+    }
+
+    /// Whether it has one time of day, and that is still to come.
+    pub fn is_later_today(&self, now: DateTime<Utc>) -> bool {
+        self.every >= TimeDelta::days(1) && self.wall_clock(now).time() < self.at
+    }
+
+    fn wall_clock(&self, now: DateTime<Utc>) -> NaiveDateTime {
+        now.with_timezone(&self.timezone).naive_local()
+    }
+}
+
+pub(crate) fn read(section: &Section<'_>) -> Option<Schedule> {
+    let at = section.read("at", |entry| entry.parsed(time_of_day));
+    let timezone = section.read("timezone", |entry| entry.parsed(crawler::timezone)).unwrap_or(Tz::UTC);
+    let every = match section.get("every") {
+        Some(entry) => entry.parsed(period)?,
+        None => at.and(Some(TimeDelta::days(1)))?,
+    };
+    Some(Schedule { every, at: at.unwrap_or(NaiveTime::MIN), timezone })
+}
+
+fn period(text: &str) -> Result<TimeDelta, Fault> {
+    let fault = |help| Fault::new(format!("`every` cannot be `{text}`"), help);
+    let parsed = text.trim().split_once(' ').and_then(|(count, unit)| {
+        let (_, minutes) = UNITS.iter().find(|(name, _)| unit.trim().trim_end_matches('s') == *name)?;
+        TimeDelta::try_minutes(i64::from(count.parse::<u32>().ok()?) * minutes)
+    });
+    match parsed {
+        Some(period) if (SHORTEST..=LONGEST).contains(&period) => Ok(period),
+        Some(_) => Err(fault("choose a period from 15 minutes to 366 days")),
+        None => Err(fault("write a number of minutes, hours, days or weeks, such as `1 day`")),
+    }
+}
+
+fn time_of_day(text: &str) -> Result<NaiveTime, Fault> {
+    NaiveTime::parse_from_str(text, "%H:%M").map_err(|_| {
+        Fault::new(format!("`at` cannot be `{text}`"), "write a time of the 24-hour clock, such as `09:00`")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn latest(every: &str, at: &str, now: &str) -> String {
+        let (every, at) = (period(every).unwrap(), time_of_day(at).unwrap());
+        let schedule = Schedule { every, at, timezone: Tz::Europe__Oslo };
+        schedule.latest(now.parse().unwrap()).format("%a %m-%d %H:%M").to_string()
+    }
+
+    #[test]
+    fn a_time_of_day_follows_the_wall_clock() {
+        assert_eq!(latest("1 day", "09:00", "2025-01-10T07:59:59Z"), "Thu 01-09 09:00");
+        assert_eq!(latest("1 day", "09:00", "2025-01-10T08:00:00Z"), "Fri 01-10 09:00");
+        assert_eq!(latest("1 day", "09:00", "2025-07-10T07:00:00Z"), "Thu 07-10 09:00");
+        assert_eq!(latest("6 hours", "09:30", "2025-01-10T03:00:00Z"), "Fri 01-10 03:30");
+        assert_eq!(latest("1 week", "09:00", "2025-01-10T03:00:00Z"), "Mon 01-06 09:00");
+    }
+
+    #[test]
+    fn a_time_that_the_clock_skips_or_repeats_comes_once() {
+        assert_eq!(latest("1 day", "02:30", "2025-03-30T01:00:00Z"), "Sun 03-30 02:30");
+        for now in ["2025-10-26T00:30:00Z", "2025-10-26T01:30:00Z"] {
+            assert_eq!(latest("1 day", "02:30", now), "Sun 10-26 02:30");
+        }
+    }
+
+    #[test]
+    fn a_period_is_bounded() {
+        for text in ["0 days", "14 minutes", "53 weeks", "4294967295 weeks", "-1 day", "daily", "1 month"] {
+            assert!(period(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! A scheduled audit has one result for each turn, whatever happens to its workers.
+
+use std::sync::Arc;
+
+use lakegate_gate::{Gate, Result};
+use lakegate_model::services::{ServiceError, SqlDialect, SqlEngine, SqlRow};
+use lakegate_tables::audit::Auditor;
+
+use crate::lake::{Lake, Rigged};
+
+const NOW: &str = "03T09:00";
+const DAILY: &str = "table = 'db.d'\n[audits.a]\ndataset = 'd'\nrules = 'a.dqdl'\nevery = '1 day'\n";
+
+struct Busy;
+
+impl SqlEngine for Busy {
+    fn dialect(&self) -> SqlDialect {
+        SqlDialect::Athena
+    }
+
+    fn query(&self, _: &str) -> Result<Vec<SqlRow>, ServiceError> {
+        Err(ServiceError { action: "run SQL".into(), cause: "it is busy".into(), is_transient: true })
+    }
+}
+
+fn lake(settings: &str) -> Lake {
+    let lake = Lake::new(settings);
+    lake.write("a.dqdl", "Rules = [ IsUnique \"n\" ]");
+    lake.gate(NOW, &[1, 1]);
+    lake
+}
+
+/// How many results the caller is given.
+fn audit_if_due(gate: Gate) -> Result<usize> {
+    let mut results = 0;
+    let auditor = Auditor { gate, athena: &|_, _| Arc::new(Busy) };
+    auditor.audit_if_due(&gate.config.audits[0], |_| results += 1).map(|()| results)
+}
+
+fn stored(lake: &Lake) -> usize {
+    lake.files("lake/_lakegate/datasets/audits.a/results").len()
+}
+
+#[test]
+fn a_crash_at_any_write_leaves_one_result() {
+    for allowed in 0.. {
+        let lake = lake(DAILY);
+        let first = lake.on(Rigged::new(move |put| put < allowed), NOW, audit_if_due);
+        let second = lake.at(NOW, audit_if_due).unwrap();
+        assert_eq!((first.as_ref().unwrap_or(&0) + second, stored(&lake)), (1, 1), "{allowed}");
+        if first.is_ok() {
+            return assert!(allowed >= 3);
+        }
+    }
+}
+
+#[test]
+fn a_worker_that_is_overtaken_at_any_write_adds_no_result() {
+    for overtaken_at in 0..3 {
+        let lake = Arc::new(lake(DAILY));
+        let rival = Arc::clone(&lake);
+        let store = Rigged::new(move |put| put != overtaken_at || rival.at(NOW, audit_if_due).unwrap() == 1);
+        assert_eq!((lake.on(store, NOW, audit_if_due).unwrap(), stored(&lake)), (0, 1), "{overtaken_at}");
+    }
+}
+
+#[test]
+fn a_turn_that_an_engine_fails_stays_due() {
+    let upsert = "[datasets.d.upsert]\ntable = 'db.u'\nkey = ['n']\nengine = 'athena'\nevery = '1 hour'";
+    let lake = lake(&format!("{DAILY}engine = 'athena'\n{upsert}"));
+    for _ in 0..2 {
+        assert!(lake.at(NOW, audit_if_due).unwrap_err().to_string().contains("busy"));
+        let merged = lake.at(NOW, |gate| {
+            Auditor { gate, athena: &|_, _| Arc::new(Busy) }.merge_if_due(&gate.config.datasets[0])
+        });
+        assert!(merged.unwrap_err().to_string().contains("busy"));
+    }
+    assert_eq!(stored(&lake), 0);
+}
