@@ -7,11 +7,17 @@ mod protocol;
 mod upserts;
 
 use lakegate_model::services::TableName;
-use lakegate_remote::Trino;
+use lakegate_remote::{SqlEngine, Trino};
 
 fn trino() -> Trino {
     let url = std::env::var("LAKEGATE_TEST_TRINO").expect("`make test-trino` sets it");
-    Trino::new(&format!("{url}/memory")).unwrap()
+    let trino = Trino::new(&format!("{url}/memory")).unwrap();
+    // A server that has just started takes statements before it has a worker to run them.
+    let is_ready = || trino.query("CREATE TABLE IF NOT EXISTS default.ready AS SELECT 1 AS one").is_ok();
+    for _ in (0..30).take_while(|_| !is_ready()) {
+        std::thread::sleep(std::time::Duration::from_secs(1));
+    }
+    trino
 }
 
 fn table(database: &str, name: &str) -> TableName {
