@@ -64,7 +64,7 @@ impl Config {
             dataset_names: entries.iter().map(|entry| entry.key).collect(),
             connections: connections.iter().map(connection::read).collect(),
             targets: targets.iter().filter_map(target::read).collect(),
-            rule_files: RuleFiles::new(&findings, read_rules),
+            rule_files: RuleFiles::new(&findings, read_rules, &top),
         };
         let written: Vec<_> = entries.iter().filter_map(|entry| dataset::read(entry, &mut context)).collect();
         if let Some((lake, entry)) = lake.as_ref().zip(lake_entry) {

@@ -12,8 +12,19 @@ pub(crate) struct Scope {
     keys: &'static [&'static str],
 }
 
-pub(crate) static TOP: Scope =
-    Scope { header: "", keys: &["lake", "datasets", "crawlers", "audits", "connections", "tables"] };
+pub(crate) static TOP: Scope = Scope {
+    header: "",
+    keys: &[
+        "lake",
+        "datasets",
+        "crawlers",
+        "audits",
+        "connections",
+        "tables",
+        "max_rules_bytes",
+        "max_rules_depth",
+    ],
+};
 
 #[rustfmt::skip]
 pub(crate) static DATASET: Scope = Scope {

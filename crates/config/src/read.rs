@@ -89,7 +89,7 @@ fn character(key: &str, value: &str, other: Option<u8>) -> Result<u8, Fault> {
     if other == Some(byte) { refuse("the delimiter and the quote must differ") } else { Ok(byte) }
 }
 
-fn number(key: &str, value: &str, range: RangeInclusive<usize>) -> Result<usize, Fault> {
+pub(crate) fn number(key: &str, value: &str, range: RangeInclusive<usize>) -> Result<usize, Fault> {
     value.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
         let help = format!("write a whole number from {} to {}", range.start(), grouped(*range.end() as u64));
         Fault::new(format!("`{key}` cannot be `{value}`"), help)

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use lakegate_dqdl::{RuleType, Ruleset};
+use lakegate_dqdl::{Bounds, RuleType, Ruleset};
 use lakegate_model::Location;
 
-use crate::toml::{Entry, Fault, Findings, source_text};
+use crate::read;
+use crate::toml::{Entry, Fault, Findings, Section, source_text};
 
 /// What precedes the name of a ruleset that is stored in Glue.
 pub const GLUE_SCHEME: &str = "glue://";
@@ -28,12 +29,21 @@ pub(crate) type ReadRules<'a> = dyn Fn(&Location) -> Result<Vec<u8>, String> + '
 pub(crate) struct RuleFiles<'a> {
     findings: &'a Findings,
     read: &'a ReadRules<'a>,
+    bounds: Bounds,
     parsed: HashMap<Location, Option<Ruleset>>,
 }
 
 impl<'a> RuleFiles<'a> {
-    pub(crate) fn new(findings: &'a Findings, read: &'a ReadRules<'a>) -> Self {
-        Self { findings, read, parsed: HashMap::new() }
+    pub(crate) fn new(findings: &'a Findings, read: &'a ReadRules<'a>, top: &Section<'_>) -> Self {
+        let bound = |key, most| {
+            top.read(key, |entry| entry.checked(read::number(key, &entry.integer()?.to_string(), 1..=most)))
+        };
+        let usual = Bounds::default();
+        let bounds = Bounds {
+            bytes: bound("max_rules_bytes", 1 << 30).unwrap_or(usual.bytes),
+            depth: bound("max_rules_depth", 128).unwrap_or(usual.depth),
+        };
+        Self { findings, read, bounds, parsed: HashMap::new() }
     }
 
     /// The ruleset at `location`, which `entry` names.
@@ -42,7 +52,7 @@ impl<'a> RuleFiles<'a> {
             return known.clone();
         }
         let text = entry.checked(self.fetch(location))?;
-        let ruleset = lakegate_dqdl::parse(&source_text(location.to_string(), &text))
+        let ruleset = lakegate_dqdl::parse_within(&source_text(location.to_string(), &text), self.bounds)
             .inspect(|ruleset| self.findings.extend(ruleset.warnings.clone()))
             .map_err(|errors| self.findings.extend(errors.0))
             .ok();

@@ -18,5 +18,5 @@ pub use condition::{
     Arithmetic, Comparison, Condition, Duration, Moment, Number, Ordered, Size, SizeUnit, Text, Textual,
     TimeUnit,
 };
-pub use parser::parse;
+pub use parser::{Bounds, parse, parse_within};
 pub use rule_type::{ConditionKind, RuleType, Signature};

@@ -43,7 +43,8 @@ pub fn open_curated(environment: &Environment, config: &Config, dataset: &Datase
     let table = stored.map(|(shape, _)| described(dataset, &shape));
     let stored = table.map(|table| Schema { columns: [table.columns, table.partition_keys].concat() });
     let known = Known { stored, root: Some(dataset.curated.clone()), is_at_rest: true, ..Known::default() };
-    let options = ReadOptions { limits: dataset.read.limits, ..ReadOptions::default() };
+    let options =
+        ReadOptions { format: Some(Format::Parquet), limits: dataset.read.limits, ..ReadOptions::default() };
     Ok(Records::open(objects, &options, &known)?)
 }
 
@@ -75,7 +76,8 @@ pub fn open_table(environment: &Environment, name: &TableName) -> crate::Result<
     Ok((table.location, Records::open(objects, &ReadOptions::default(), &known)?))
 }
 
-/// The lines of the dataset's quarantine, with `record` typed by its stored schema.
+/// The lines of the dataset's quarantine, with `record` typed by its stored schema, or as JSON text if some record
+/// was set aside under other types.
 pub fn open_quarantine(
     environment: &Environment,
     config: &Config,
@@ -87,23 +89,25 @@ pub fn open_quarantine(
     let cleaned = dataset.clean.iter().map(|step| step.column.as_str());
     let arrived = stored.map(|(shape, _)| lakegate_engine::Cleaning::as_arrived(shape.columns, cleaned));
     let fields = arrived.map(|schema| schema.columns).filter(|fields| !fields.is_empty());
-    let columns = [
-        ("version", BigInt),
-        ("run_id", String),
-        ("source", String),
-        ("line", BigInt),
-        ("failed", Array(String.into())),
-        ("record", fields.map_or(Unknown, Struct)),
-        ("raw", String),
-        ("raw_base64", String),
-        ("cut", Boolean),
-    ];
-    let schema = Schema { columns: columns.map(|(name, kind)| Column::new(name, kind)).into() };
-    let known = Known {
-        stored: Some(schema),
-        on_new_column: OnNewColumn::Ignore,
-        is_at_rest: true,
-        ..Known::default()
+    let known = |record| {
+        let columns = [
+            ("version", BigInt),
+            ("run_id", String),
+            ("source", String),
+            ("line", BigInt),
+            ("failed", Array(String.into())),
+            ("record", record),
+            ("raw", String),
+            ("raw_base64", String),
+            ("cut", Boolean),
+        ];
+        let schema = Schema { columns: columns.map(|(name, kind)| Column::new(name, kind)).into() };
+        Known {
+            stored: Some(schema),
+            on_new_column: OnNewColumn::Ignore,
+            is_at_rest: true,
+            ..Known::default()
+        }
     };
     // A line holds its record twice, escaped and one level down, and none may be passed over for its size.
     let Limits { record_bytes, depth, columns, partitions } = dataset.read.limits;
@@ -111,7 +115,14 @@ pub fn open_quarantine(
     let limits = Limits { record_bytes, depth: depth + 2, columns: columns + 16, partitions };
     let options = ReadOptions { format: Some(Format::Json), limits, ..ReadOptions::default() };
     let objects = watched(environment, objects_at(&environment.store, &dataset.quarantine)?);
-    Ok(Records::open(objects, &options, &known)?)
+    let typed = Records::open(objects.clone(), &options, &known(fields.map_or(Unknown, Struct)))?;
+    match typed.settled(
+        |error| matches!(error, ReadError::Outgrown),
+        |typed| typed.scan(|_| Ok(()), Ok).map(|_| typed.clone()),
+    ) {
+        Err(ReadError::Unreadable { .. }) => Ok(Records::open(objects, &options, &known(String))?),
+        typed => Ok(typed?),
+    }
 }
 
 /// The columns that the dataset's loads have stored. It is an error if its `partition_by` contradicts them.

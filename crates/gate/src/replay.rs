@@ -197,7 +197,7 @@ impl Gate<'_> {
     }
 
     /// An archived object is as good as gone.
-    fn open_if_present(&self, location: &Location) -> Result<Option<Arc<Watched>>> {
+    pub(crate) fn open_if_present(&self, location: &Location) -> Result<Option<Arc<Watched>>> {
         match self.environment.store.open(location) {
             Ok(object) => Ok(Some(Arc::new(Watched::new(object, self.environment)))),
             Err(lakegate_store::Error::NotFound(_) | lakegate_store::Error::Archived(_)) => Ok(None),

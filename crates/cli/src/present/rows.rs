@@ -37,6 +37,10 @@ impl RowPrinter {
     }
 
     pub(crate) fn print(&mut self, batch: &RecordBatch) -> Result<()> {
+        // A dataset that has loaded nothing has no columns.
+        if batch.num_columns() == 0 {
+            return Ok(());
+        }
         let is_first = self.columns.is_empty();
         if is_first {
             self.columns = columns_of(batch);

@@ -20,20 +20,41 @@ use self::constant::Constant;
 use crate::lexer::{Kind, Token, tokenize};
 use crate::{Label, Quoted, Ruleset, Span};
 
-const MAX_BYTES: usize = 4 << 20;
-/// Bounds the recursion of the parser, and of everything that walks its trees.
-const MAX_DEPTH: usize = 64;
 /// Showing a warning costs a pass over the text, and nobody reads more than these.
 const MAX_WARNINGS: usize = 100;
 
+/// The most that a ruleset may be.
+#[derive(Debug, Clone, Copy)]
+pub struct Bounds {
+    /// The length of its text.
+    pub bytes: usize,
+    /// The nesting of its parentheses, which is the recursion of the parser and of all that walks its trees.
+    pub depth: usize,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self { bytes: 4 << 20, depth: 64 }
+    }
+}
+
 /// Parses and checks a DQDL document. A mistake in one rule does not hide those in the others.
 pub fn parse(source: &Arc<SourceText>) -> Result<Ruleset, Diagnostics> {
-    if source.text.len() > MAX_BYTES {
-        let message = format!("the ruleset is larger than {} MiB", MAX_BYTES >> 20);
-        let help = "check that this is a DQDL file; move long lists of values to a reference dataset";
-        return Err(Diagnostic::error(source, 0..0, message).with_help(help).into());
+    parse_within(source, Bounds::default())
+}
+
+/// The same under other bounds than the usual ones.
+pub fn parse_within(source: &Arc<SourceText>, bounds: Bounds) -> Result<Ruleset, Diagnostics> {
+    if source.text.len() > bounds.bytes {
+        let is_whole = bounds.bytes.is_multiple_of(1 << 20);
+        let size =
+            if is_whole { format!("{} MiB", bounds.bytes >> 20) } else { format!("{} bytes", bounds.bytes) };
+        let help = "check that this is a DQDL file; move long lists of values to a reference dataset, or raise `max_rules_bytes`";
+        return Err(Diagnostic::error(source, 0..0, format!("the ruleset is larger than {size}"))
+            .with_help(help)
+            .into());
     }
-    let mut parser = Parser::new(source);
+    let mut parser = Parser::new(source, bounds.depth);
     match parser.document() {
         Ok(ruleset) if parser.errors.is_empty() => return Ok(ruleset),
         Ok(_) => {}
@@ -49,6 +70,7 @@ struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     position: usize,
     depth: usize,
+    max_depth: usize,
     constants: HashMap<&'a str, Constant>,
     substituted_bytes: usize,
     default_labels: Vec<Label>,
@@ -58,12 +80,13 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(source: &'a Arc<SourceText>) -> Self {
+    fn new(source: &'a Arc<SourceText>, max_depth: usize) -> Self {
         Self {
             source,
             tokens: tokenize(&source.text),
             position: 0,
             depth: 0,
+            max_depth,
             constants: HashMap::new(),
             substituted_bytes: 0,
             default_labels: Vec::new(),
@@ -129,8 +152,8 @@ impl<'a> Parser<'a> {
     /// `(inner)`, at the cursor.
     fn parenthesized<T>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let open = self.advance();
-        if self.depth == MAX_DEPTH {
-            let message = format!("parentheses are nested more than {MAX_DEPTH} deep");
+        if self.depth == self.max_depth {
+            let message = format!("parentheses are nested more than {} deep", self.max_depth);
             return Err(self.error(open.span(), message, "split this into several rules"));
         }
         self.depth += 1;

@@ -14,6 +14,7 @@ use lakegate_config::Dataset;
 use lakegate_model::{Hold, Schema};
 
 use self::curated::CuratedFiles;
+pub(crate) use self::parquet_file::ParquetFile;
 pub(crate) use self::partition::EVENT_DATE;
 use self::partition::{Partitioner, Partitions};
 use self::quarantine::QuarantineFile;

@@ -161,3 +161,14 @@ fn an_object_on_its_way_is_listed_and_one_that_was_passed_over_is_a_difference()
         .unwrap();
     assert_eq!(reconcile(&lake).differences[0].kind, Kind::NotGated);
 }
+
+#[test]
+fn quarantine_can_be_read_whatever_types_its_records_had() {
+    let lake = Lake::new(&expectation("known", "ok", "quarantine"));
+    lake.gate("a.csv", "n,ok\nwords,false\n");
+    lake.gate("b.csv", "n,ok\n1,true\n2,false\n");
+    let records = with_gate(&lake, Rigged::sound(lake.root()), |gate, dataset| {
+        lakegate_gate::open_quarantine(gate.environment, gate.config, dataset)
+    });
+    assert_eq!(lakegate_gate::Survey::of(&records.unwrap()).unwrap().accepted, 2);
+}

@@ -202,7 +202,7 @@ impl Builder<'_> {
         let way_out = match self.plan.basis {
             Basis::Declared => "mend the value, or list it under `nulls` if it means null",
             _ => {
-                "a column keeps the type that it began with, so if the value is right, gate into a new dataset that declares a wider type"
+                "a column keeps the type that it began with, so if the value is right, declare a wider type, then `compact` and `replay`"
             }
         };
         self.refuse_with(
