@@ -40,3 +40,13 @@ def test_the_transcript_in_the_readme_is_what_the_demo_prints(root, demo):
     _, shown = demo
     [transcript] = re.findall(r"```console\n(.*?)```", (root / "README.md").read_text(), re.DOTALL)
     assert [line for line in transcript.splitlines() if line != "…" and line not in shown] == []
+
+
+def test_a_large_object_keeps_the_statistics_that_can_prune(binaries, tmp_path):
+    (tmp_path / "lakegate.toml").write_text('lake = "."\n[datasets.d]')
+    (tmp_path / "landing/d").mkdir(parents=True)
+    rows = "".join(f"k{n:05},s{n * 7919 % 1009},{n}\n" for n in range(3000))
+    (tmp_path / "landing/d/a.csv").write_text("sorted,shuffled,number\n" + rows)
+    subprocess.run([binaries / "lakegate", "run"], cwd=tmp_path, check=True)
+    greatest = f"SELECT stats_max_value FROM parquet_metadata('{tmp_path}/curated/d/*') ORDER BY column_id"
+    assert duckdb.sql(greatest).fetchall() == [("k02999",), (None,), ("2999",)]

@@ -99,9 +99,9 @@ impl<'a> CuratedFiles<'a> {
         Ok(match self.partitions.entry(folder) {
             indexmap::map::Entry::Occupied(known) => known.into_mut(),
             indexmap::map::Entry::Vacant(new) => {
-                let file = ParquetFile::new(
+                let file = ParquetFile::for_records_like(
                     self.staging.file(self.dataset.curated.join(new.key())),
-                    batch.schema(),
+                    batch,
                 )?;
                 new.insert(Partition { file, waiting: Vec::new() })
             }

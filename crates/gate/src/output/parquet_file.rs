@@ -1,19 +1,23 @@
 //! Snappy Parquet, with row groups of a bounded size.
 
+use std::cmp::Ordering;
 use std::io::{self, Write};
 
-use arrow::array::RecordBatch;
+use arrow::array::{AsArray, RecordBatch, StructArray};
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet::schema::types::ColumnPath;
 
 use crate::Result;
 
 /// A row group is kept in memory until it is complete.
 const ROW_GROUP_BYTES: usize = 32 << 20;
 
+/// A first batch this long shows how the values are ordered, and a shorter one belongs to a small object.
+const TELLING_ROWS: usize = 2000;
 /// Each dictionary takes tens of kilobytes before it has a value.
 const MOST_DICTIONARIES: usize = 500;
 
@@ -21,13 +25,25 @@ pub(crate) struct ParquetFile<W: Write + Send>(ArrowWriter<Lent<W>>);
 
 impl<W: Write + Send> ParquetFile<W> {
     pub(crate) fn new(out: W, schema: SchemaRef) -> Result<Self> {
+        Self::for_records_like(out, &RecordBatch::new_empty(schema))
+    }
+
+    pub(super) fn for_records_like(out: W, first: &RecordBatch) -> Result<Self> {
+        let (schema, mut shuffled) = (first.schema(), Vec::new());
+        if first.num_rows() >= TELLING_ROWS {
+            find_shuffled_text(&first.clone().into(), &[], &mut shuffled);
+        }
         let properties = WriterProperties::builder()
             .set_dictionary_enabled(schema.flattened_fields().len() <= MOST_DICTIONARIES)
             .set_compression(Compression::SNAPPY)
             // A column with more distinct values than this gains little from a dictionary, and hashing them is slow.
             .set_dictionary_page_size_limit(128 << 10)
-            .set_write_batch_size(8192)
-            .build();
+            .set_write_batch_size(8192);
+        // The least and greatest of shuffled texts rule no page out, and finding them takes a tenth of a run.
+        let without_bounds = |properties: WriterPropertiesBuilder, path| {
+            properties.set_column_statistics_enabled(path, EnabledStatistics::None)
+        };
+        let properties = shuffled.into_iter().fold(properties, without_bounds).build();
         let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
         Ok(Self(ArrowWriter::try_new_with_options(Lent(Some(out)), schema, options)?))
     }
@@ -49,6 +65,22 @@ impl<W: Write + Send> ParquetFile<W> {
     pub(crate) fn finish(mut self) -> Result<W> {
         self.0.finish()?;
         Ok(self.0.inner_mut().0.take().expect("only `finish` takes the output back"))
+    }
+}
+
+/// The text columns, at any depth of structs, whose values go up and down rather than mostly one way.
+fn find_shuffled_text(columns: &StructArray, parents: &[String], found: &mut Vec<ColumnPath>) {
+    for (name, column) in columns.column_names().into_iter().zip(columns.columns()) {
+        let path = [parents, &[name.to_owned()]].concat();
+        if let Some(fields) = column.as_struct_opt() {
+            find_shuffled_text(fields, &path, found);
+        } else if let Some(texts) = column.as_string_opt::<i32>() {
+            let texts: Vec<_> = texts.iter().flatten().take(TELLING_ROWS).collect();
+            let steps = |way| texts.windows(2).filter(|pair| pair[0].cmp(pair[1]) == way).count();
+            if steps(Ordering::Less).min(steps(Ordering::Greater)) > TELLING_ROWS / 100 {
+                found.push(ColumnPath::new(path));
+            }
+        }
     }
 }
 
