@@ -51,8 +51,8 @@ impl SampleFlags {
     ) -> Result<Option<Sample>> {
         let Some(sampling) = &self.sample else { return Ok(None) };
         ensure!(
-            dataset.clean.is_empty(),
-            "`{}` has a `clean` table, which cannot be applied to a sample; leave out `--sample` or `--dataset`",
+            dataset.clean.is_empty() && dataset.dedupe_by.is_empty(),
+            "`{}` has `clean` or `dedupe_by`, which cannot be applied to a sample; leave out `--sample` or `--dataset`",
             dataset.name
         );
         let sampling = sampling.clone().reading_everything(config.is_some());

@@ -7,7 +7,7 @@ use lakegate_config::{Config, Dataset, Reference};
 use lakegate_engine::Past;
 use lakegate_model::services::TableName;
 use lakegate_model::{
-    Column, ColumnType, Format, Limits, Location, OnNewColumn, ReadOptions, Schema, is_hidden,
+    Column, ColumnType, Format, Limits, Location, OnNewColumn, ReadOptions, Schema, catalog_names, is_hidden,
 };
 use lakegate_records::{Known, ReadError, Records};
 use lakegate_store::{Error, Object, Store};
@@ -40,8 +40,16 @@ pub fn open_curated(environment: &Environment, config: &Config, dataset: &Datase
     objects.retain(|object| !replaced.contains(&object.entry().location));
     let stored =
         read_document::<Shape>(&*environment.store, &Layout::new(&config.lake, &dataset.name).table())?;
-    let table = stored.map(|(shape, _)| described(dataset, &shape));
-    let stored = table.map(|table| Schema { columns: [table.columns, table.partition_keys].concat() });
+    let stored = stored.map(|(shape, _)| {
+        let table = described(dataset, &shape);
+        let mut columns = [table.columns, table.partition_keys].concat();
+        // A column that has been null so far is in no file, but rules and queries may name it.
+        let names = catalog_names(shape.columns.columns.iter().map(|column| column.name.as_str()));
+        let untyped: Vec<_> =
+            names.into_iter().filter(|name| columns.iter().all(|column| column.name != *name)).collect();
+        columns.extend(untyped.into_iter().map(|name| Column::new(name, ColumnType::Unknown)));
+        Schema { columns }
+    });
     let known = Known { stored, root: Some(dataset.curated.clone()), is_at_rest: true, ..Known::default() };
     let options =
         ReadOptions { format: Some(Format::Parquet), limits: dataset.read.limits, ..ReadOptions::default() };

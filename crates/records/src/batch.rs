@@ -34,6 +34,13 @@ pub struct Rejected {
     pub cut: bool,
 }
 
+impl Rejected {
+    /// The first column that a value did not fit, in backticks, without that value.
+    pub(crate) fn misfit_column(&self) -> Option<&str> {
+        Some(self.reasons.first()?.split_once(" is `")?.0)
+    }
+}
+
 /// Where each accepted row stands in its object.
 #[derive(Debug, Default)]
 pub(crate) struct Places {

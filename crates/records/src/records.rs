@@ -225,8 +225,9 @@ impl Records {
                     let (batch, found) = source.decode(piece?, &typing)?;
                     if let Some(record) = batch.rejected.first().filter(|_| self.0.known.is_at_rest) {
                         return Err(Stop::Unreadable(format!(
-                            "the record in line {} does not fit the table; `lakegate peek` shows the file's types",
-                            record.line
+                            "the record in line {} does not fit the table{}",
+                            record.line,
+                            record.misfit_column().map_or_else(String::new, |column| format!(" in {column}"))
                         )));
                     }
                     Ok((Batch { records: folders.fill(batch.records, &typing)?, number, ..batch }, found))

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, IntoInnerError, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
 
-use arrow::array::BooleanBufferBuilder;
+use arrow::array::{Array, AsArray, BooleanBufferBuilder};
 use arrow::buffer::BooleanBuffer;
 use arrow::error::ArrowError;
 use lakegate_records::{Batch, ReadError, Records, arrow_schema};
@@ -17,7 +17,7 @@ use twox_hash::XxHash3_128;
 
 use super::{Counter, KEYS_IN_MEMORY, Key, KeyColumns, KeySet};
 use crate::EngineError;
-use crate::column::{ColumnPath, missing};
+use crate::column::{ColumnPath, missing, present};
 
 const LIST_BYTES_IN_MEMORY: usize = 16 << 20;
 
@@ -65,7 +65,7 @@ impl DedupeKey {
         key.map(Self).map_err(|why| format!("`dedupe_by` cannot find copies: {why}"))
     }
 
-    /// The key of each row, unless all its parts are null. No two objects share a key.
+    /// The key of each row, unless all its parts are null or empty. No two objects share a key.
     fn read(&self, batch: &Batch) -> Result<Vec<Option<Key>>, ReadError> {
         let unreadable = |error: ArrowError| ReadError::Unreadable {
             source: batch.source().clone(),
@@ -73,12 +73,16 @@ impl DedupeKey {
         };
         let keys = self.0.read(&batch.records).map_err(unreadable)?;
         let object = XxHash3_128::oneshot(batch.source().to_string().as_bytes());
-        Ok(keys
-            .keys
-            .iter()
-            .zip(&keys.blank())
-            .map(|(key, is_blank)| (!is_blank).then_some(key ^ object))
-            .collect())
+        let mut is_given = BooleanBuffer::new_unset(keys.keys.len());
+        for (column, _) in &self.0.parts {
+            let values = column.read(&batch.records).map_err(unreadable)?;
+            let has_text = values
+                .as_string_opt::<i32>()
+                .map(|texts| BooleanBuffer::collect_bool(texts.len(), |row| !texts.value(row).is_empty()));
+            is_given = &is_given
+                | &has_text.map_or_else(|| present(&values), |has_text| &has_text & &present(&values));
+        }
+        Ok(keys.keys.iter().zip(&is_given).map(|(key, is_given)| is_given.then_some(key ^ object)).collect())
     }
 
     /// Reads the records once. A waiting record stays only if every other of its key was dropped in its favour.

@@ -86,8 +86,8 @@ impl<'a> Merger<'a> {
 
     fn explained(&self, error: Error) -> Error {
         match error {
-            Error::Read(unreadable @ ReadError::Unreadable { .. }) => Error::Refused(format!(
-                "nothing was changed, since a type must hold every value of `{}`: {unreadable}",
+            Error::Read(ReadError::Unreadable { source, reason }) => Error::Refused(format!(
+                "nothing was changed, since the types of `{}` must hold every value without loss. In `{source}`, {reason}",
                 self.dataset.name
             )),
             other => other,

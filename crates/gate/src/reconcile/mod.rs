@@ -174,7 +174,7 @@ impl Gate<'_> {
         counts.found += count_rows(dataset, object, &mut Vec::new())?.unwrap_or(0);
         let message = match inventory.replaced.contains(file) {
             true => "another file has replaced it, so its records are there twice; delete it",
-            false => "no run of this dataset wrote it; move it away, or into landing",
+            false => "no run of this dataset wrote it; move it away",
         };
         report.differences.push(Difference {
             hop,

@@ -172,3 +172,13 @@ fn quarantine_can_be_read_whatever_types_its_records_had() {
     });
     assert_eq!(lakegate_gate::Survey::of(&records.unwrap()).unwrap().accepted, 2);
 }
+
+#[test]
+fn a_column_that_has_been_null_so_far_is_part_of_the_table() {
+    let lake = Lake::new("");
+    lake.gate("a.csv", "id,Later\n1,\n");
+    let records = with_gate(&lake, Rigged::sound(lake.root()), |gate, dataset| {
+        lakegate_gate::open_curated(gate.environment, gate.config, dataset)
+    });
+    assert_eq!(records.unwrap().schema().columns[1].name, "later");
+}

@@ -163,3 +163,9 @@ fn without_its_object_only_a_known_first_record_is_released() {
         assert_eq!((lake.curated().len(), lake.quarantined().len()), (curated, 2 - curated));
     }
 }
+
+#[test]
+fn records_with_an_empty_key_are_no_copies() {
+    let rows = Lake::new("dedupe_by = ['id']").gate("a.csv", "id,v\nA,1\n,2\n,3\nA,4\n").rows;
+    assert_eq!((rows.curated, rows.dropped), (3, 1));
+}
