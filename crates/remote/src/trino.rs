@@ -2,13 +2,8 @@
 
 use std::time::Duration;
 
-use aws_smithy_http_client::Connector;
-use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
-use aws_smithy_runtime_api::client::http::HttpConnector;
-use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
-use aws_smithy_types::body::SdkBody;
-use aws_smithy_types::byte_stream::ByteStream;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use lakegate_http::{Client, Reply, Request};
 use lakegate_model::services::{ServiceError, SqlDialect, SqlEngine, SqlRow};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
@@ -78,41 +73,14 @@ impl Trino {
         Ok(Self { origin: url.origin().ascii_serialization(), headers })
     }
 
-    async fn run(&self, sql: &str) -> Result<Vec<SqlRow>, ServiceError> {
-        let http = Connector::builder().tls_provider(Provider::Rustls(CryptoMode::Ring)).build();
-        let mut page = self.fetch(&http, &format!("{}/v1/statement", self.origin), Some(sql)).await?;
-        let mut rows = Vec::new();
-        loop {
-            if let Some(error) = page.error {
-                return Err(self.query_failure(&page.id, &error));
-            }
-            rows.extend(page.data.into_iter().flatten().map(|row| row.into_iter().map(cell).collect()));
-            let Some(next) = page.next_uri else { return Ok(rows) };
-            // Only the path is taken: behind a proxy the host may be wrong, and no other may get the password.
-            let next = Url::parse(&next).map_err(|_| self.not_trino())?;
-            page = self
-                .fetch(&http, &format!("{}{}", self.origin, &next[url::Position::BeforePath..]), None)
-                .await?;
-        }
-    }
-
-    async fn fetch(
-        &self,
-        http: &Connector,
-        uri: &str,
-        statement: Option<&str>,
-    ) -> Result<Page, ServiceError> {
+    fn fetch(&self, http: &Client, url: &str, statement: Option<&str>) -> Result<Page, ServiceError> {
+        let request = Request { url, headers: &self.headers, body: statement, timeout: REPLY_TIMEOUT };
         let mut pauses = PAUSES_WHILE_BUSY.into_iter();
         loop {
-            let exchange =
-                tokio::time::timeout(REPLY_TIMEOUT, exchange(http, self.request(uri, statement)?)).await;
-            let reply = exchange.ok().flatten();
-            let (status, body) = reply.ok_or_else(|| {
-                self.failure("no reply; check the URL, the network and the certificate", true)
-            })?;
+            let Reply { status, body } = http.send(request).map_err(|error| self.unanswered(error))?;
             match (status, pauses.next()) {
                 (200, _) => return serde_json::from_slice(&body).map_err(|_| self.not_trino()),
-                (429 | 502..=504, Some(pause)) => tokio::time::sleep(Duration::from_millis(pause)).await,
+                (429 | 502..=504, Some(pause)) => std::thread::sleep(Duration::from_millis(pause)),
                 (429 | 500.., _) => {
                     return Err(self.failure(&format!("status {status}; try again later"), true));
                 }
@@ -126,16 +94,14 @@ impl Trino {
         }
     }
 
-    fn request(&self, uri: &str, statement: Option<&str>) -> Result<HttpRequest, ServiceError> {
-        let unsendable =
-            || self.failure("the user or the catalog cannot be sent; write them in ASCII", false);
-        let mut request = HttpRequest::new(statement.map_or_else(SdkBody::empty, SdkBody::from));
-        request.set_method(if statement.is_some() { "POST" } else { "GET" }).map_err(|_| unsendable())?;
-        request.set_uri(uri).map_err(|_| self.not_trino())?;
-        for (name, value) in &self.headers {
-            request.headers_mut().try_insert(*name, value.clone()).map_err(|_| unsendable())?;
+    fn unanswered(&self, error: lakegate_http::Error) -> ServiceError {
+        match error {
+            lakegate_http::Error::Url => self.not_trino(),
+            lakegate_http::Error::Header => {
+                self.failure("the user or the catalog cannot be sent; write them in ASCII", false)
+            }
+            silence => self.failure(&silence.to_string(), true),
         }
-        Ok(request)
     }
 
     /// Trino's own words are passed on only if they are about the statement. Any others may quote a record.
@@ -166,22 +132,22 @@ impl SqlEngine for Trino {
         SqlDialect::Trino
     }
 
-    /// The runtime has a thread of its own, because the caller may be inside another one.
     fn query(&self, sql: &str) -> Result<Vec<SqlRow>, ServiceError> {
-        let run = || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime.map_err(|error| self.failure(&error.to_string(), true))?.block_on(self.run(sql))
-        };
-        std::thread::scope(|scope| {
-            scope.spawn(run).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        let http = Client::default();
+        let mut page = self.fetch(&http, &format!("{}/v1/statement", self.origin), Some(sql))?;
+        let mut rows = Vec::new();
+        loop {
+            if let Some(error) = page.error {
+                return Err(self.query_failure(&page.id, &error));
+            }
+            rows.extend(page.data.into_iter().flatten().map(|row| row.into_iter().map(cell).collect()));
+            let Some(next) = page.next_uri else { return Ok(rows) };
+            // Only the path is taken: behind a proxy the host may be wrong, and no other may get the password.
+            let next = Url::parse(&next).map_err(|_| self.not_trino())?;
+            page =
+                self.fetch(&http, &format!("{}{}", self.origin, &next[url::Position::BeforePath..]), None)?;
+        }
     }
-}
-
-async fn exchange(http: &Connector, request: HttpRequest) -> Option<(u16, Vec<u8>)> {
-    let reply = http.call(request).await.ok()?;
-    let status = reply.status().as_u16();
-    Some((status, ByteStream::new(reply.into_body()).collect().await.ok()?.to_vec()))
 }
 
 fn cell(value: Value) -> Option<String> {
