@@ -34,10 +34,24 @@ pub fn open_records(
 
 /// The records that `dataset` has loaded, with the columns that a query engine would see.
 pub fn open_curated(environment: &Environment, config: &Config, dataset: &Dataset) -> crate::Result<Records> {
+    open_newest_curated(environment, config, dataset, usize::MAX)
+}
+
+/// The same from no more than `limit` files. If there are more, the newest are taken, and come first.
+pub fn open_newest_curated(
+    environment: &Environment,
+    config: &Config,
+    dataset: &Dataset,
+    limit: usize,
+) -> crate::Result<Records> {
     let mut objects = watched(environment, objects_at(&environment.store, &dataset.curated)?);
     let is_present = |file: &Location| objects.iter().any(|object| object.entry().location == *file);
     let replaced = crate::Gate { environment, config }.being_replaced(dataset, is_present)?;
     objects.retain(|object| !replaced.contains(&object.entry().location));
+    if objects.len() > limit {
+        objects.sort_by_key(|object| std::cmp::Reverse(object.entry().modified));
+        objects.truncate(limit);
+    }
     let stored =
         read_document::<Shape>(&*environment.store, &Layout::new(&config.lake, &dataset.name).table())?;
     let stored = stored.map(|(shape, _)| {

@@ -1,0 +1,119 @@
+//! The health of a lake as one self-contained page.
+//!
+//! The page is its data as JSON, and the scripts in `assets/` that draw it. Gathering only reads, and goes on
+//! past whatever it cannot read. Whatever may quote a record passes through `values`.
+
+mod crawlers;
+mod curated;
+mod html;
+mod lineage;
+mod run;
+mod samples;
+mod subject;
+mod trends;
+mod values;
+
+use chrono::{DateTime, Utc};
+use lakegate_gate::{Gate, Gated};
+use lakegate_model::stored;
+use lakegate_profile::Profile;
+use serde::Serialize;
+
+use crate::crawlers::CrawlerWindow;
+use crate::lineage::Lineage;
+use crate::run::Run;
+use crate::subject::Subject;
+use crate::values::{ShownProfile, Values};
+
+/// What a page may show.
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// Sample records, and every other value that comes from a record.
+    pub samples: bool,
+}
+
+/// Why there is no page, or a part of it is missing.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The lake cannot be read.
+    #[error(transparent)]
+    Gate(#[from] lakegate_gate::Error),
+    /// Curated data cannot be profiled.
+    #[error(transparent)]
+    Profile(#[from] lakegate_profile::Error),
+    /// The data cannot be written into the page.
+    #[error("cannot write the page's data")]
+    Encode(#[from] serde_json::Error),
+}
+
+/// The result of making a page.
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Serialize)]
+struct Page<'a> {
+    version: u32,
+    /// The lake or the data that the page is about.
+    title: &'a str,
+    generated_at: DateTime<Utc>,
+    has_values: bool,
+    #[serde(flatten)]
+    content: Content,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Content {
+    Lake {
+        subjects: Vec<Subject>,
+        crawlers: Vec<CrawlerWindow>,
+        lineage: Option<Lineage>,
+        lineage_problem: Option<String>,
+    },
+    Check {
+        run: Run,
+    },
+    Profile {
+        profile: ShownProfile,
+    },
+}
+
+/// The page of a whole lake. A part that cannot be read is shown there as a problem.
+pub fn lake_page(gate: Gate, options: &Options) -> Result<String> {
+    let (config, values) = (gate.config, Values::new(options));
+    let now = gate.environment.now.unwrap_or_else(Utc::now);
+    let datasets = config.datasets.iter().map(|dataset| Subject::of_dataset(gate, dataset, values));
+    let audits = config.audits.iter().map(|audit| Subject::of_audit(gate, audit, values));
+    let (lineage, lineage_problem) = match gate.lineage() {
+        Ok(graph) => (Some(graph.into()), None),
+        Err(error) => (None, Some(explained(&error))),
+    };
+    let content = Content::Lake {
+        subjects: datasets.chain(audits).collect(),
+        crawlers: config.crawlers.iter().map(|crawler| CrawlerWindow::of(crawler, now)).collect(),
+        lineage,
+        lineage_problem,
+    };
+    render(&config.lake.to_string(), now, options, content)
+}
+
+/// The page of one check of `data`.
+pub fn check_page(data: &str, checked: &Gated, options: &Options) -> Result<String> {
+    let run = Run::new(checked.result.clone(), checked.samples.clone(), &[], Values::new(options));
+    render(data, checked.result.started_at, options, Content::Check { run })
+}
+
+/// The page of one profile of `data`.
+pub fn profile_page(data: &str, profile: &Profile, now: DateTime<Utc>, options: &Options) -> Result<String> {
+    render(data, now, options, Content::Profile { profile: Values::new(options).profile(profile.clone()) })
+}
+
+fn render(title: &str, generated_at: DateTime<Utc>, options: &Options, content: Content) -> Result<String> {
+    let page = Page { version: stored::VERSION, title, generated_at, has_values: options.samples, content };
+    Ok(html::document(&serde_json::to_string(&page)?))
+}
+
+/// An error and its causes in one line.
+fn explained(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

@@ -1,0 +1,70 @@
+//! One result, as the page shows it.
+
+use chrono::{DateTime, Utc};
+use lakegate_gate::Sample;
+use lakegate_model::{Hold, Outcome, Rows, RuleResult, RunResult, State};
+use serde::Serialize;
+
+use crate::values::{Quotes, ShownRule, Values};
+
+#[derive(Serialize)]
+pub(crate) struct Run {
+    id: String,
+    generation: u32,
+    source: String,
+    started_at: DateTime<Utc>,
+    duration_ms: u64,
+    /// Unlike the stored state, this forgives anomalies that have been accepted since.
+    pub(crate) has_failed: bool,
+    pub(crate) has_warnings: bool,
+    hold: Option<Hold>,
+    over_budget: bool,
+    rows: Rows,
+    rules: Vec<Rule>,
+    #[serde(flatten)]
+    quotes: Quotes,
+}
+
+#[derive(Serialize)]
+struct Rule {
+    #[serde(flatten)]
+    result: ShownRule,
+    is_accepted: bool,
+}
+
+impl Run {
+    /// `accepted` has the metrics whose values in this run are a new normal.
+    pub(crate) fn new(result: RunResult, samples: Vec<Sample>, accepted: &[String], values: Values) -> Self {
+        let is_open = |rule: &&RuleResult| rule.outcome != Outcome::Pass && !is_accepted(rule, accepted);
+        let is_forgiven = result.rules.iter().any(|rule| is_accepted(rule, accepted))
+            && result.rules.iter().filter(is_open).all(RuleResult::only_warns)
+            && result.hold.is_none()
+            && !result.over_budget
+            && result.rows.malformed == 0;
+        let shown = |rule| Rule { is_accepted: is_accepted(&rule, accepted), result: values.rule(rule) };
+        Self {
+            has_failed: result.state == State::Failed && !is_forgiven,
+            has_warnings: result.rules.iter().filter(is_open).any(RuleResult::only_warns),
+            id: result.run_id,
+            generation: result.generation,
+            source: result.source,
+            started_at: result.started_at,
+            duration_ms: result.duration_ms,
+            hold: result.hold,
+            over_budget: result.over_budget,
+            rows: result.rows,
+            rules: result.rules.into_iter().map(shown).collect(),
+            quotes: values.quotes(samples, result.notices),
+        }
+    }
+}
+
+fn is_accepted(rule: &RuleResult, accepted: &[String]) -> bool {
+    let is_anomaly = |metric: &&String| {
+        rule.metrics.get(*metric).is_some_and(|value| !rule.expected[*metric].contains(*value))
+    };
+    let mut anomalies = rule.expected.keys().filter(is_anomaly).peekable();
+    rule.outcome == Outcome::Fail
+        && anomalies.peek().is_some()
+        && anomalies.all(|metric| accepted.contains(metric))
+}

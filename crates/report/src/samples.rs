@@ -1,0 +1,67 @@
+//! A few failing records of a run, at a bounded cost.
+
+use std::collections::HashMap;
+
+use lakegate_config::Dataset;
+use lakegate_gate::{Check, Gate, LastWord, Result, Sample};
+use lakegate_model::Location;
+use lakegate_store::Error;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+const QUARANTINE_BYTES: u64 = 1 << 20;
+const HELD_BYTES: u64 = 8 << 20;
+const PER_RULE: usize = 5;
+const TEXT_CHARACTERS: usize = 1024;
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    line: u64,
+    failed: Vec<String>,
+    #[serde(borrow)]
+    record: Option<&'a RawValue>,
+    raw: Option<String>,
+}
+
+pub(crate) fn of(gate: Gate, dataset: &Dataset, verdict: &LastWord) -> Result<Vec<Sample>> {
+    let Some(object) = &verdict.object else { return Ok(Vec::new()) };
+    match &verdict.quarantine {
+        Some(file) => quarantined(gate, file, object),
+        None if verdict.result.hold.is_some() && verdict.result.was_judged() => held(gate, dataset, object),
+        None => Ok(Vec::new()),
+    }
+}
+
+/// The first few for each rule, from the beginning of the file.
+fn quarantined(gate: Gate, file: &Location, source: &Location) -> Result<Vec<Sample>> {
+    let object = match gate.environment.store.open(file) {
+        // A replay or a lifecycle rule has taken it.
+        Err(Error::NotFound(_) | Error::Archived(_)) => return Ok(Vec::new()),
+        opened => opened?,
+    };
+    let beginning = object.range(0..QUARANTINE_BYTES).map_err(|error| Error::from_io("read", file, error))?;
+    let lines = beginning.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+    let (mut samples, mut seen) = (Vec::new(), HashMap::<_, usize>::new());
+    for Line { line, failed, record, raw } in lines {
+        // Each malformed record has a reason of its own, so they count as one rule.
+        let rules = if record.is_some() { failed.clone() } else { vec![String::new()] };
+        if rules.iter().any(|rule| seen.get(rule).is_none_or(|count| *count < PER_RULE)) {
+            rules.into_iter().for_each(|rule| *seen.entry(rule).or_default() += 1);
+            let text = raw.as_deref().or(record.map(RawValue::get)).unwrap_or("(not UTF-8)");
+            let text = text.chars().take(TEXT_CHARACTERS).collect();
+            samples.push(Sample { source: source.clone(), line, failed, text });
+        }
+    }
+    Ok(samples)
+}
+
+/// A held object has nothing in quarantine, so a small one is checked again.
+fn held(gate: Gate, dataset: &Dataset, data: &Location) -> Result<Vec<Sample>> {
+    let is_small = gate.environment.store.head(data)?.is_some_and(|entry| entry.size <= HELD_BYTES);
+    if !is_small || !dataset.references.is_empty() {
+        return Ok(Vec::new());
+    }
+    let base = gate.config.location.parent();
+    let check = Check { data, dataset, config: Some(gate.config), base: &base, rows_out: None };
+    Ok(check.run(gate.environment)?.samples)
+}

@@ -1,0 +1,108 @@
+//! A dataset or an audit: how it stands, and how it got there.
+
+use lakegate_config::{Audit, Dataset};
+use lakegate_gate::{Gate, LastWord, Standing};
+use serde::Serialize;
+
+use crate::run::Run;
+use crate::trends::Trends;
+use crate::values::{ShownProfile, Values};
+use crate::{curated, explained, samples};
+
+const CHARTED_RUNS: usize = 400;
+/// Of the held objects, and of those with records in quarantine.
+const LISTED_OBJECTS: usize = 20;
+const SAMPLED_OBJECTS: usize = 5;
+
+#[derive(Default, Serialize)]
+pub(crate) struct Subject {
+    /// `audits.NAME` for an audit.
+    name: String,
+    is_audit: bool,
+    /// The dataset whose records are judged.
+    dataset: Option<String>,
+    owner: Option<String>,
+    table: Option<String>,
+    status: Status,
+    latest: Option<Run>,
+    held: Vec<Run>,
+    held_objects: usize,
+    quarantined: Vec<Run>,
+    quarantined_objects: usize,
+    trends: Trends,
+    profile: Option<ShownProfile>,
+    /// What could not be read.
+    problems: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Held,
+    Failed,
+    Warning,
+    Passed,
+    NoRuns,
+    #[default]
+    Unreadable,
+}
+
+impl Subject {
+    pub(crate) fn of_dataset(gate: Gate, dataset: &Dataset, values: Values) -> Self {
+        let mut subject = Self { dataset: Some(dataset.name.clone()), ..Self::of(gate, dataset, values) };
+        match curated::profile(gate, dataset) {
+            Ok(profile) => subject.profile = profile.map(|profile| values.profile(profile)),
+            Err(error) => subject
+                .problems
+                .push(format!("cannot profile the curated records: {}", values.read_error(&error))),
+        }
+        subject
+    }
+
+    pub(crate) fn of_audit(gate: Gate, audit: &Audit, values: Values) -> Self {
+        Self { is_audit: true, dataset: audit.dataset.clone(), ..Self::of(gate, &audit.settings, values) }
+    }
+
+    fn of(gate: Gate, settings: &Dataset, values: Values) -> Self {
+        let mut subject = Self {
+            name: settings.name.clone(),
+            owner: settings.owner.clone(),
+            table: settings.table.as_ref().map(ToString::to_string),
+            ..Self::default()
+        };
+        match gate.standing(settings, CHARTED_RUNS, LISTED_OBJECTS) {
+            Ok(standing) => subject.fill(gate, settings, standing, values),
+            Err(error) => subject.problems.push(format!("cannot read the results: {}", explained(&error))),
+        }
+        subject
+    }
+
+    fn fill(&mut self, gate: Gate, settings: &Dataset, standing: Standing, values: Values) {
+        let Standing { first_looks, accepted, latest, held, held_objects, quarantined, quarantined_objects } =
+            standing;
+        let mut run = |(place, verdict): (usize, LastWord)| {
+            let is_sampled = values.are_shown() && place < SAMPLED_OBJECTS;
+            let samples = if is_sampled { samples::of(gate, settings, &verdict) } else { Ok(Vec::new()) };
+            let samples = samples.unwrap_or_else(|error| {
+                self.problems
+                    .push(format!("cannot read sample records: {}", values.read_error(&error.into())));
+                Vec::new()
+            });
+            let accepted = accepted.get(&verdict.result.run_id).map_or(&[][..], Vec::as_slice);
+            Run::new(verdict.result, samples, accepted, values)
+        };
+        self.latest = latest.map(|verdict| run((0, verdict)));
+        self.held = held.into_iter().enumerate().map(&mut run).collect();
+        self.quarantined = quarantined.into_iter().enumerate().map(&mut run).collect();
+        self.problems.dedup();
+        (self.held_objects, self.quarantined_objects) = (held_objects, quarantined_objects);
+        self.trends = Trends::of(&first_looks, &accepted, values);
+        self.status = match &self.latest {
+            _ if held_objects > 0 => Status::Held,
+            Some(run) if run.has_failed => Status::Failed,
+            Some(run) if run.has_warnings || quarantined_objects > 0 => Status::Warning,
+            Some(_) => Status::Passed,
+            None => Status::NoRuns,
+        };
+    }
+}
