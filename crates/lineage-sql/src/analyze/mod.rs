@@ -151,6 +151,6 @@ fn alias_columns(alias: &TableAlias) -> Vec<String> {
     alias.columns.iter().map(|column| folded(&column.name)).collect()
 }
 
-fn unnamed(position: usize) -> String {
+pub(crate) fn unnamed(position: usize) -> String {
     format!("_c{position}")
 }

@@ -4,7 +4,7 @@ use sqlparser::ast::Query;
 
 use super::{Effect, Tables};
 use crate::Name;
-use crate::analyze::Analyzer;
+use crate::analyze::{Analyzer, unnamed};
 use crate::relation::Relation;
 use crate::statement::{Create, Insert, Place, Statement};
 
@@ -91,6 +91,10 @@ fn placed(relation: Relation, insert: &Insert, tables: &Tables<'_>) -> Relation 
 }
 
 fn define(create: Create, mut relation: Relation, tables: &mut Tables<'_>) -> Option<Effect> {
+    // Each engine makes up another name for a column that has none.
+    let nameless =
+        relation.columns.iter().enumerate().filter(|(position, column)| column.name == unnamed(*position));
+    relation.influences.extend(nameless.flat_map(|(_, column)| column.origins.clone()));
     let location = create.location.as_deref().map(Name::path);
     if create.is_temporary {
         if let (Some(files), None) = (location, &create.query) {

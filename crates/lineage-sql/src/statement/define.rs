@@ -60,7 +60,9 @@ fn definition(cursor: &mut Cursor, is_temporary: bool, needs_query: bool) -> Par
         }
     }
     while !cursor.is_done() && !cursor.sees_query() {
-        if cursor.eat("as") && cursor.sees_query() {
+        if cursor.eat("stored as") || cursor.eat("defined as") {
+            cursor.take(1);
+        } else if cursor.eat("as") {
             break;
         } else if cursor.eat("location") {
             create.location = Some(cursor.text()?);

@@ -74,6 +74,13 @@ pub fn looks_like_sql(text: &str) -> bool {
 pub(crate) fn parse(sql: &str, grammar: Grammar) -> Parsed<Vec<Statement>> {
     let word = first_word(sql);
     if is_among(&word, SILENT) {
+        // A missing `;` or a stray quote must not make the next statement vanish with this one.
+        let writes = |line| is_among(&first_word(line), "copy create insert merge unload");
+        if word != "explain" && sql.lines().skip(1).any(writes) {
+            return Err(ParserError::ParserError(
+                "it runs into the next statement; check its `;` and quotes".into(),
+            ));
+        }
         return Ok(Vec::new());
     }
     let mut cursor = Cursor::new(sql, grammar)?;

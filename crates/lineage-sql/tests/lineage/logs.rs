@@ -30,7 +30,7 @@ fn redshift_rows_share_temporary_tables_by_session() {
 2,7,ana,"INSERT INTO t (x) -- new\nSELECT a FROM s",2025-03-01 10:00:05.25,2025-03-01 10:00:09,0
 1,7,ana,CREATE TEMP TABLE s AS SELECT a FROM u,2025-03-01 10:00:00,2025-03-01 10:00:01,0
 3,8,bo,SELECT a FROM s,2025-03-01 11:00:00,2025-03-01 11:00:01,1
-4,8,bo,SELECT FROM FROM,2025-03-01 12:00:00,,0
+4,8,bo,SELECT ) FROM u,2025-03-01 12:00:00,,0
 "#,
     );
     assert_eq!(edges(&found), "u.a > t.x, s > reader");

@@ -47,6 +47,7 @@ fn what_the_text_does_not_settle_gets_the_wider_answer() {
     check(&[
         ("CREATE TABLE t AS SELECT a FROM u, v", "u.a > t.a, v.a > t.a"),
         ("INSERT INTO t SELECT a FROM u", "u.a > t"),
+        ("CREATE TABLE t AS SELECT sum(a) FROM u", "u.a > t._c0, u.a > t"),
         ("INSERT INTO t SELECT * FROM u WHERE a > 1", "u > t"),
         ("CREATE TABLE t AS SELECT * FROM u UNION ALL SELECT * FROM v", "u.* > t.*, v > t"),
         ("CREATE TABLE t AS SELECT a FROM u NATURAL JOIN v", "u > t, v > t"),

@@ -85,6 +85,17 @@ fn a_bad_statement_loses_no_other() {
 }
 
 #[test]
+fn a_slip_is_never_passed_over() {
+    for sql in [
+        "CREATE TABLE t (a int) AS SELEC a FROM u",
+        "DROP TABLE t\nCREATE TABLE t AS SELECT a FROM u",
+        "SET a=it's;\nINSERT INTO t SELECT a FROM u; -- it's",
+    ] {
+        assert_eq!(reader().script("j.sql", sql).unparsed.len(), 1, "{sql}");
+    }
+}
+
+#[test]
 fn no_part_of_a_script_panics() {
     let sql = r#"FROM é INSERT INTO t PARTITION (a=1, b) (c) SELECT "x\"", f(e -> e[1].g) /* ; */ GROUP BY 0;
         CREATE TABLE t (a map<b>, LIKE u) WITH (path = $$p$$) AS (VALUES (1)); ALTER TABLE a RENAME TO b; UNLOAD ('"#;

@@ -1,0 +1,154 @@
+//! From what files touch to all that lies downstream.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use lakegate_lineage::{Direction, Graph, Kind, Name, Node};
+use lakegate_lineage_sql::FILE_NAMESPACE;
+use lakegate_model::text::{counted, printable};
+use serde::Serialize;
+
+use crate::commands::lineage::sql_flags::{Problem, show_unparsed};
+use crate::context::Context;
+use crate::present;
+
+/// What a file writes or governs.
+pub(super) enum Target {
+    Named(Name),
+    /// A dataset of the config.
+    Gated(String),
+    /// What a SQL file wrote when it was last imported.
+    OutputsOf(String),
+}
+
+impl Target {
+    fn places(&self, graph: &Graph) -> BTreeSet<usize> {
+        let nodes = graph.datasets.iter().enumerate();
+        match self {
+            Self::Named(name) => match graph.find(&name.to_string()) {
+                Ok(place) => [place].into(),
+                // An ambiguous name had better reach all that it may mean.
+                Err(unknown) => unknown.matches.into_iter().collect(),
+            },
+            Self::Gated(name) => {
+                let is_read = |place| graph.edges.iter().any(|edge| edge.source == place);
+                let is_output =
+                    |place, kind| kind == Kind::Curated || (kind == Kind::Quarantine && is_read(place));
+                let own = nodes
+                    .filter(|(place, node)| node.gate.as_ref() == Some(name) && is_output(*place, node.kind));
+                own.map(|(place, _)| place).collect()
+            }
+            Self::OutputsOf(file) => {
+                let is_its =
+                    |job: usize| graph.jobs[job].namespace == FILE_NAMESPACE && graph.jobs[job].name == *file;
+                graph.edges.iter().filter(|edge| is_its(edge.job)).map(|edge| edge.destination).collect()
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Findings {
+    targets: Vec<(String, Target)>,
+    pub(super) unparsed: Vec<Problem>,
+    pub(super) ignored: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Affected {
+    name: String,
+    namespace: String,
+    label: String,
+    owners: Vec<String>,
+    /// The changed files that it comes from.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    files: BTreeSet<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Report {
+    changed: Vec<Affected>,
+    /// Downstream of those, and not among them.
+    datasets: Vec<Affected>,
+    /// Of what is downstream, jobs that only read included.
+    owners: BTreeSet<String>,
+    unparsed: Vec<Problem>,
+    ignored: Vec<String>,
+}
+
+fn enter<'a>(all: &'a mut BTreeMap<String, Affected>, node: &Node) -> &'a mut Affected {
+    let Node { name, namespace, label, owners, .. } = node;
+    all.entry(label.clone()).or_insert_with(|| Affected {
+        name: name.clone(),
+        namespace: namespace.clone(),
+        label: label.clone(),
+        owners: owners.clone(),
+        files: BTreeSet::new(),
+    })
+}
+
+impl Findings {
+    pub(super) fn add(&mut self, file: &str, target: Target) {
+        self.targets.push((file.to_owned(), target));
+    }
+
+    pub(super) fn report(self, graphs: &[Graph]) -> Report {
+        let (mut changed, mut downstream, mut owners) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
+        let mut starts = BTreeSet::new();
+        for (file, target) in &self.targets {
+            let found = graphs.iter().enumerate();
+            let found: Vec<_> = found
+                .flat_map(|(version, graph)| {
+                    target.places(graph).into_iter().map(move |place| (version, place))
+                })
+                .collect();
+            if let (Target::Named(new), []) = (target, &found[..]) {
+                let Name { namespace, name } = new.clone();
+                enter(&mut changed, &Node { namespace, name, label: new.to_string(), ..Node::default() })
+                    .files
+                    .insert(file.clone());
+            }
+            for &(version, place) in &found {
+                enter(&mut changed, &graphs[version].datasets[place]).files.insert(file.clone());
+            }
+            starts.extend(found);
+        }
+        for (version, place) in starts {
+            let impact = graphs[version].impact(place, None, Direction::Downstream);
+            for reached in impact.datasets.iter().filter(|reached| !changed.contains_key(&reached.label)) {
+                enter(&mut downstream, &graphs[version].datasets[reached.place]);
+            }
+            owners.extend(impact.owners);
+        }
+        let (changed, datasets) = (changed.into_values().collect(), downstream.into_values().collect());
+        Report { changed, datasets, owners, unparsed: self.unparsed, ignored: self.ignored }
+    }
+}
+
+impl Report {
+    pub(super) fn show(&self, context: &Context) -> io::Result<()> {
+        if context.json {
+            return present::json(self);
+        }
+        for (title, datasets) in [("Changed", &self.changed), ("Downstream", &self.datasets)] {
+            present::line(&format!("{title}: {}", counted(datasets.len() as u64, "dataset")))?;
+            for Affected { label, owners, files, .. } in datasets {
+                let notes = [noted("owned by", owners), noted("changed by", files)].concat();
+                present::line(&printable(&format!("  {label}{notes}")))?;
+            }
+        }
+        if !self.owners.is_empty() {
+            present::line(&printable(&format!("Owners to ask: {}", joined(&self.owners))))?;
+        }
+        show_unparsed(&self.unparsed)
+    }
+}
+
+fn joined<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    names.into_iter().map(String::as_str).collect::<Vec<_>>().join(", ")
+}
+
+fn noted<'a>(role: &str, names: impl IntoIterator<Item = &'a String>) -> String {
+    let names = joined(names);
+    if names.is_empty() { names } else { format!("; {role} {names}") }
+}

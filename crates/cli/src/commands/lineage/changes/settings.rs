@@ -1,0 +1,41 @@
+//! The datasets whose settings differ between two versions of a config.
+
+use lakegate_config::{Config, Dataset};
+use serde_json::Value;
+use toml_edit::{DocumentMut, Item};
+
+/// By what it says, so that comments, order and spelling make no difference.
+pub(super) fn changed<'a>(old: &'a Config, new: &'a Config) -> impl Iterator<Item = &'a Dataset> {
+    let (before, after) = (plain_document(old), plain_document(new));
+    let differs = move |dataset: &&Dataset| settings(&before, dataset) != settings(&after, dataset);
+    new.judged().chain(old.judged()).filter(differs)
+}
+
+/// All parts of the document that bear on the dataset.
+fn settings<'a>(document: &'a Value, dataset: &Dataset) -> Vec<&'a Value> {
+    let own = match dataset.name.strip_prefix("audits.") {
+        Some(audit) => &document["audits"][audit],
+        None => &document["datasets"][&dataset.name],
+    };
+    let named =
+        |table: &str, key: &str| own[key].as_str().map_or(&Value::Null, |name| &document[table][name]);
+    vec![own, &document["lake"], named("connections", "connection"), named("tables", "table")]
+}
+
+fn plain_document(config: &Config) -> Value {
+    config.source.text.parse::<DocumentMut>().map_or(Value::Null, |document| plain(document.as_item()))
+}
+
+fn plain(item: &Item) -> Value {
+    if let Some(table) = item.as_table_like() {
+        return table.iter().map(|(key, item)| (key, plain(item))).collect();
+    }
+    match item.clone().into_value() {
+        Ok(toml_edit::Value::Array(items)) => {
+            items.into_iter().map(|each| plain(&Item::Value(each))).collect()
+        }
+        Ok(toml_edit::Value::String(text)) => text.into_value().into(),
+        Ok(other) => other.decorated("", "").to_string().into(),
+        Err(_) => Value::Null,
+    }
+}
