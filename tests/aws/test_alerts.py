@@ -33,3 +33,8 @@ def test_a_call_for_attention_reaches_the_topic(emulator, stack, alerts):
     entry = {"Source": "lakegate.operations", "DetailType": "Attention Needed", "Detail": json.dumps(detail)}
     emulator.client("events").put_events(Entries=[entry])
     assert "the crawler is late" in alerts.wait_for("it last ran on Monday")["Subject"]
+
+
+def test_an_alert_names_what_is_downstream(stack, alerts):
+    key = stack.put("landing/fares/bad.csv", "id,total\n1,-5\n")
+    assert "Downstream:\n  Fare board (team:stations)\n" in alerts.wait_for(key)["Message"]

@@ -9,10 +9,11 @@ use crate::text::{LOCATION, NAME, SENTENCE, cut, fingerprint};
 pub(crate) const SOURCE: &str = "lakegate.dataquality";
 pub(crate) const DETAIL_TYPE: &str = "Data Quality Evaluation Results Available";
 
-// Bytes of JSON for the two lists. The other texts come to 75 KB if every character needs an escape, so the
+// Bytes of JSON for each list. The other texts come to 75 KB if every character needs an escape, so the
 // whole stays under 256 KB.
 const FAILED_RULES_BUDGET: usize = 96 * 1024;
 const CURATED_FILES_BUDGET: usize = 48 * 1024;
+const DOWNSTREAM_BUDGET: usize = 12 * 1024;
 
 /// The event that announces `result`. `table` is where its dataset is registered.
 ///
@@ -68,6 +69,16 @@ pub fn event(result: &RunResult, table: Option<&TableName>) -> Event {
         "durationMs": result.duration_ms,
     });
     Event { source: SOURCE.to_owned(), detail_type: DETAIL_TYPE.to_owned(), detail: without_nulls(detail) }
+}
+
+/// Adds to an [`event`] the tables downstream, nearest first and each with its owners, and all owners there.
+pub fn add_downstream(event: &mut Event, tables: &[(&str, &[String])], owners: &[String]) {
+    let names =
+        |names: &[String], budget| as_many_as_fit(names.iter().map(|name| cut(name, NAME).into()), budget);
+    let table = |(name, owners): &(&str, &[String])| json!({"name": cut(name, NAME), "owners": names(owners, SENTENCE)});
+    event.detail["downstream"] = as_many_as_fit(tables.iter().map(table), DOWNSTREAM_BUDGET).into();
+    event.detail["numDownstream"] = tables.len().into();
+    event.detail["downstreamOwners"] = names(owners, DOWNSTREAM_BUDGET).into();
 }
 
 /// How many rules passed and how many did not, without the expectations that only warn.

@@ -16,7 +16,7 @@ mod text;
 
 pub use attention::attention;
 pub use error::Error;
-pub use event::event;
+pub use event::{add_downstream, event};
 pub use invocation::{Reply, Unhandled};
 pub use metrics::metrics_line;
 pub use notifier::{Notifier, Outcome};

@@ -9,7 +9,9 @@ use crate::connection::{self, Connection};
 use crate::rules::{ReadRules, RuleFiles};
 use crate::target::{self, Target};
 use crate::toml::{self, Entry, Findings, Section};
-use crate::{Audit, Crawler, Dataset, audit, crawler, dataset, keys, overlap, path, read};
+use crate::{
+    Audit, Consumer, Crawler, Dataset, Lineage, audit, crawler, dataset, keys, lineage, overlap, path, read,
+};
 
 /// A valid `lakegate.toml`, with the rule files that it names.
 #[derive(Debug, Clone)]
@@ -26,6 +28,10 @@ pub struct Config {
     pub crawlers: Vec<Crawler>,
     /// In written order.
     pub audits: Vec<Audit>,
+    /// The `lineage` table.
+    pub lineage: Lineage,
+    /// In written order.
+    pub consumers: Vec<Consumer>,
     /// What is valid but may not mean what its author thinks, here or in a rule file.
     pub warnings: Vec<Diagnostic>,
 }
@@ -75,6 +81,9 @@ impl Config {
         let audits = top.get("audits").map(|table| audit::read_all(table, &datasets, &mut context));
         let crawlers = top.get("crawlers").map(Entry::entries).unwrap_or_default();
         let crawlers = crawlers.iter().filter_map(crawler::read).collect();
+        let lineage = top.read("lineage", lineage::read).unwrap_or_default();
+        let consumers = top.get("consumers").map(Entry::entries).unwrap_or_default();
+        let consumers = consumers.iter().filter_map(lineage::read_consumer).collect();
         let warnings = findings.finish()?;
         let lake = lake.unwrap_or(folder);
         Ok(Self {
@@ -84,6 +93,8 @@ impl Config {
             datasets,
             crawlers,
             audits: audits.unwrap_or_default(),
+            lineage,
+            consumers,
             warnings,
         })
     }

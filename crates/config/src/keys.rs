@@ -21,6 +21,8 @@ pub(crate) static TOP: Scope = Scope {
         "audits",
         "connections",
         "tables",
+        "lineage",
+        "consumers",
         "max_rules_bytes",
         "max_rules_depth",
     ],
@@ -78,8 +80,25 @@ pub(crate) static CONNECTION: Scope =
 pub(crate) static TARGET: Scope =
     Scope { header: "[tables.\"DATABASE.TABLE\"]", keys: &["partition_by", "columns"] };
 
-static SCOPES: [&Scope; 9] =
-    [&TOP, &DATASET, &READ, &EXPECTATION, &CRAWLER, &CONNECTION, &TARGET, &AUDIT, &UPSERT];
+pub(crate) static LINEAGE: Scope =
+    Scope { header: "[lineage]", keys: &["catalogs", "emit", "namespace", "producer"] };
+
+pub(crate) static CONSUMER: Scope =
+    Scope { header: "[consumers.NAME]", keys: &["inputs", "columns", "owner", "url"] };
+
+static SCOPES: [&Scope; 11] = [
+    &TOP,
+    &DATASET,
+    &READ,
+    &EXPECTATION,
+    &CRAWLER,
+    &CONNECTION,
+    &TARGET,
+    &AUDIT,
+    &UPSERT,
+    &LINEAGE,
+    &CONSUMER,
+];
 
 /// What is refused rather than ignored: the table, the key, how its value begins (if only some values are
 /// refused), and what to do instead.

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use lakegate_config::{Audit, Dataset};
 use lakegate_engine::{Context, Report};
-use lakegate_model::{Location, Rows, RunResult, stored};
+use lakegate_model::{Rows, RunResult, stored};
 use lakegate_store::PutMode;
 
 use crate::data::Surroundings;
@@ -67,9 +67,7 @@ impl Gate<'_> {
         let (store, layout) = (&*self.environment.store, self.layout(settings));
         let place = layout.result(result.started_at, committed_at, &result.run_id);
         store.put(&place, stored::encode(result).into(), PutMode::Overwrite)?;
-        if let (Some(events), Location::S3 { .. }) = (&self.environment.events, &self.config.lake) {
-            events.send(&lakegate_alerts::event(result, settings.table.as_ref()))?;
-        }
+        self.send_event(settings, result)?;
         history::refresh_at_times(store, &layout, settings, &result.run_id);
         Ok(())
     }

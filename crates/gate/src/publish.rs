@@ -55,9 +55,7 @@ impl Gate<'_> {
         }
 
         self.register(dataset, &commit)?;
-        if let (Some(events), Location::S3 { .. }) = (&self.environment.events, &self.config.lake) {
-            events.send(&lakegate_alerts::event(&commit.result, dataset.table.as_ref()))?;
-        }
+        self.send_event(dataset, &commit.result)?;
 
         let is_new = match store.put(
             &layout.ledger(&key_id).join(&commit.mark().name()),
@@ -70,6 +68,7 @@ impl Gate<'_> {
         };
         if is_new {
             crate::history::refresh_at_times(store, layout, dataset, &commit.result.run_id);
+            self.emit_lineage(dataset, &commit.result);
         } else {
             self.remove_superseded(dataset, &commit)?;
         }

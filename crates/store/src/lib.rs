@@ -7,6 +7,7 @@
 pub mod behaviour;
 mod error;
 mod folder;
+mod lanes;
 mod object;
 
 use std::io::{self, Write};
@@ -17,6 +18,7 @@ use lakegate_model::Location;
 
 pub use error::{Error, Result};
 pub use folder::Folder;
+pub use lanes::in_lanes;
 pub use object::{Entry, MemoryObject, Object};
 
 /// A place that keeps objects.

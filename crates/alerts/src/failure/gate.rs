@@ -8,6 +8,7 @@ use super::{Failure, dataset_of, facts, fates, name_of};
 use crate::text::{LOCATION, NAME, SENTENCE, cut, one_line, shell_word};
 
 const RULES_SHOWN: usize = 20;
+const TABLES_SHOWN: usize = 20;
 
 /// What an alert needs of [`crate::event`]. A missing field makes for a poorer alert, not for none.
 #[derive(Deserialize)]
@@ -31,6 +32,17 @@ pub(super) struct Detail {
     #[serde(default)]
     failed_rules: Vec<FailedRule>,
     quarantine_file: Option<String>,
+    #[serde(default)]
+    downstream: Vec<Downstream>,
+    #[serde(default)]
+    num_downstream: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Downstream {
+    name: String,
+    owners: Vec<String>,
 }
 
 /// Without the cause, so that a cause from a later release is no obstacle.
@@ -73,7 +85,12 @@ pub(super) fn failure(detail: Detail) -> Option<Failure> {
     Some(Failure {
         sender: "lakegate".to_owned(),
         subject: format!("[lakegate] {dataset}: {headline}"),
-        body: format!("{opening}\n\n{facts}{}{}", detail.rule_list(), detail.commands()),
+        body: format!(
+            "{opening}\n\n{facts}{}{}{}",
+            detail.rule_list(),
+            detail.downstream_list(),
+            detail.commands()
+        ),
         summary: format!("{source}: {headline}"),
         rules: detail.failed_rules.iter().map(|rule| (rule.title(), rule.failed_rows)).collect(),
         // A digest adds these up, and an audit's records have been counted before.
@@ -117,6 +134,22 @@ impl Detail {
             }
         }
         match self.num_rules_failed.saturating_sub(shown.len() as u64) {
+            0 => list,
+            rest => format!("{list}  and {} more\n", grouped(rest)),
+        }
+    }
+
+    fn downstream_list(&self) -> String {
+        if self.downstream.is_empty() {
+            return String::new();
+        }
+        let shown = &self.downstream[..self.downstream.len().min(TABLES_SHOWN)];
+        let mut list = "\nDownstream:\n".to_owned();
+        for Downstream { name, owners } in shown {
+            let owners = if owners.is_empty() { "no owner".to_owned() } else { owners.join(", ") };
+            list += &format!("  {} ({})\n", one_line(name, NAME), one_line(&owners, SENTENCE));
+        }
+        match self.num_downstream.saturating_sub(shown.len() as u64) {
             0 => list,
             rest => format!("{list}  and {} more\n", grouped(rest)),
         }

@@ -5,21 +5,18 @@
 
 mod recent;
 
+use std::fs;
 use std::path::Path;
-use std::{fs, panic, thread};
 
 use chrono::{DateTime, Utc};
 use lakegate_config::Dataset;
 use lakegate_model::{Location, RunResult, stored};
-use lakegate_store::{Error, Result, Store};
+use lakegate_store::{Error, Result, Store, in_lanes};
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::recent::{latest, refresh_at_times};
 use crate::Gate;
 use crate::layout::Layout;
-
-/// How many requests are under way at once. Each is small, and mostly waits.
-const LANES: usize = 16;
 
 /// The results of one dataset that lie in the lake as plain JSON.
 pub struct History<'a> {
@@ -111,21 +108,5 @@ fn decode<T: DeserializeOwned>(content: &[u8], location: &Location) -> Result<T>
         action: "open",
         location: location.clone(),
         cause: cause.to_string(),
-    })
-}
-
-fn in_lanes<T: Send>(ids: &[&str], work: impl Fn(&str) -> Result<T> + Sync) -> Result<Vec<T>> {
-    let lane = |ids: &[&str]| ids.iter().map(|id| work(id)).collect::<Result<Vec<_>>>();
-    if ids.len() < 2 {
-        return lane(ids);
-    }
-    thread::scope(|scope| {
-        let lanes: Vec<_> =
-            ids.chunks(ids.len().div_ceil(LANES)).map(|ids| scope.spawn(|| lane(ids))).collect();
-        let mut done = Vec::with_capacity(ids.len());
-        for lane in lanes {
-            done.extend(lane.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
-        }
-        Ok(done)
     })
 }

@@ -1,0 +1,9 @@
+//! Events in, graph out.
+
+#![expect(clippy::unwrap_used, reason = "these are tests")]
+
+mod events;
+mod names;
+mod order;
+mod questions;
+mod runs;
