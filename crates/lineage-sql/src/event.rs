@@ -102,7 +102,7 @@ fn output(name: &Name, effect: &Effect) -> Value {
     }
     if let Some(columns) = &effect.schema {
         let fields: Vec<_> = columns.iter().map(|name| json!({"name": name})).collect();
-        output["facets"]["schema"] = facet("1-1-1", "SchemaDatasetFacet", json!({"fields": fields}));
+        output["facets"]["schema"] = facet("1-2-0", "SchemaDatasetFacet", json!({"fields": fields}));
     }
     if !effect.relation.inputs.is_empty() {
         output["facets"]["columnLineage"] =

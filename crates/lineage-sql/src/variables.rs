@@ -1,4 +1,4 @@
-//! `${name}` and `{{ name }}`, which no parser takes.
+//! `${name}`, `{{ name }}` and `%(name)s`, which no parser takes.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use regex::{Captures, Regex};
 pub(crate) type Variables = BTreeMap<String, String>;
 
 static WRITTEN: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\$\{(?:\w+:)?([\w.]+)\}|\{\{\s*([^{}\n]+?)\s*\}\}"));
+    LazyLock::new(|| pattern(r"\$\{(?:\w+:)?([\w.]+)\}|\{\{\s*([^{}\n]+?)\s*\}\}|%\((\w+)\)s"));
 static STAND_IN: LazyLock<Regex> = LazyLock::new(|| pattern(r"var__(\w+?)__rav"));
 
 pub(crate) fn pattern(text: &str) -> Regex {
@@ -18,15 +18,11 @@ pub(crate) fn pattern(text: &str) -> Regex {
 
 /// Puts in the values. A variable without one becomes a word that passes for a name or a value.
 pub(crate) fn substitute<'a>(sql: &'a str, values: &Variables) -> Cow<'a, str> {
-    let replace = |text, values: &Variables| {
-        WRITTEN.replace_all(text, |found: &Captures<'_>| {
-            let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
-            let stand_in =
-                || format!("var__{}__rav", name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-            values.get(name).cloned().unwrap_or_else(stand_in)
-        })
-    };
-    replace(sql, values)
+    WRITTEN.replace_all(sql, |found: &Captures<'_>| {
+        let name = found.get(1).or(found.get(2)).or(found.get(3)).map_or("", |name| name.as_str());
+        let stand_in = || format!("var__{}__rav", name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+        values.get(name).cloned().unwrap_or_else(stand_in)
+    })
 }
 
 pub(crate) fn is_stand_in(word: &str) -> bool {

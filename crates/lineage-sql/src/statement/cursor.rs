@@ -4,6 +4,7 @@ use sqlparser::ast::Query;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
+use super::simplify::simplified;
 use super::{Parsed, is_among};
 use crate::dialect::Grammar;
 
@@ -16,7 +17,7 @@ pub(super) struct Cursor {
 }
 
 /// Whether the token is one of the keywords in `words`.
-fn is(token: &Token, words: &str) -> bool {
+pub(super) fn is(token: &Token, words: &str) -> bool {
     matches!(token, Token::Word(word) if word.quote_style.is_none() && is_among(&word.value.to_lowercase(), words))
 }
 
@@ -171,16 +172,17 @@ impl Cursor {
 
     /// All that is left, as a query.
     pub(super) fn query(&self) -> Parsed<Box<Query>> {
-        self.parse(self.rest().to_vec(), |parser| parser.parse_query())
+        self.parse(self.rest(), |parser| parser.parse_query())
     }
 
     pub(super) fn parse<T>(
         &self,
-        tokens: Vec<TokenWithSpan>,
+        tokens: &[TokenWithSpan],
         part: impl Fn(&mut Parser<'_>) -> Parsed<T>,
     ) -> Parsed<T> {
-        let mut parser =
-            Parser::new(self.grammar).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
+        let mut parser = Parser::new(self.grammar)
+            .with_recursion_limit(MAX_NESTING)
+            .with_tokens_with_locations(simplified(tokens));
         let parsed = part(&mut parser)?;
         match parser.peek_token() {
             TokenWithSpan { token: Token::EOF, .. } => Ok(parsed),
@@ -189,7 +191,7 @@ impl Cursor {
     }
 }
 
-fn nesting(token: &Token) -> i32 {
+pub(super) fn nesting(token: &Token) -> i32 {
     match token {
         Token::LParen | Token::LBracket => 1,
         Token::RParen | Token::RBracket => -1,

@@ -77,5 +77,5 @@ fn insert(cursor: &mut Cursor, with: &Cursor, from: &Cursor) -> Parsed<Option<In
 fn query(cursor: &mut Cursor, with: &Cursor, from: &Cursor) -> Parsed<Box<Query>> {
     let select = cursor.take_until(if from.is_done() { "" } else { CLAUSES });
     let tokens = [with.rest(), select.rest(), from.rest(), cursor.rest()].concat();
-    cursor.parse(tokens, |parser| parser.parse_query())
+    cursor.parse(&tokens, |parser| parser.parse_query())
 }

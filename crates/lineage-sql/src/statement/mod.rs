@@ -6,6 +6,7 @@
 mod cursor;
 mod define;
 mod insert;
+mod simplify;
 mod transfer;
 
 use sqlparser::ast::{self, Query, SetExpr, With};
@@ -21,9 +22,9 @@ use crate::split::skip_comments;
 const TELLING: &str = "alter cache copy create delete drop from insert load merge replace select unload update use \
     values with";
 /// The first words of those that never do.
-const SILENT: &str = "abort add analyze begin cancel clear close comment commit deallocate desc describe end explain \
-    fetch grant lock msck optimize padb_fetch_sample refresh reset revoke rollback set show start truncate uncache \
-    undoing unlock vacuum";
+const SILENT: &str = "abort add analyze begin cancel clear close comment commit deallocate desc describe dfs end \
+    explain fetch grant lock msck optimize padb_fetch_sample refresh reset revoke rollback set show start \
+    truncate uncache undoing unlock vacuum";
 
 type Parsed<T> = Result<T, ParserError>;
 
@@ -73,7 +74,8 @@ pub fn looks_like_sql(text: &str) -> bool {
 /// One statement of the text, which may come to none or to several here.
 pub(crate) fn parse(sql: &str, grammar: Grammar) -> Parsed<Vec<Statement>> {
     let word = first_word(sql);
-    if is_among(&word, SILENT) {
+    // `!` begins a command for Beeline or the shell.
+    if is_among(&word, SILENT) || sql.starts_with('!') {
         // A missing `;` or a stray quote must not make the next statement vanish with this one.
         let writes = |line| is_among(&first_word(line), "copy create insert merge unload");
         if word != "explain" && sql.lines().skip(1).any(writes) {
@@ -112,7 +114,7 @@ pub(crate) fn parse(sql: &str, grammar: Grammar) -> Parsed<Vec<Statement>> {
 fn query_or_change(cursor: &mut Cursor) -> Parsed<Vec<Statement>> {
     // Redshift's short `MERGE`, which replaces whole rows by position.
     cursor.drop_ending("remove duplicates");
-    let statement = match cursor.parse(cursor.rest().to_vec(), |parser| parser.parse_statement())? {
+    let statement = match cursor.parse(cursor.rest(), |parser| parser.parse_statement())? {
         ast::Statement::Query(query) => match &*query.body {
             SetExpr::Update(change) | SetExpr::Delete(change) | SetExpr::Merge(change) => {
                 Statement::Change(query.with.clone(), Box::new(change.clone()))

@@ -47,6 +47,11 @@ fn athena_and_redshift() {
             "s.a > t.a",
         ),
         ("SET search_path TO d, public; ALTER TABLE new RENAME TO t", "d.new.* > d.t.*"),
+        ("CREATE TABLE t AS SELECT cast(a AS array(row(b int))) x FROM u FOR VERSION AS OF 7", "u.a > t.x"),
+        (
+            "CREATE TABLE t AS SELECT APPROXIMATE count(u.a) x FROM u, v WHERE u.k = v.k(+) + %(n)s",
+            "u.a > t.x, u.k ~ t, v.k ~ t",
+        ),
         ("SELECT * FROM pg_catalog.pg_class; VACUUM t; GRANT ALL ON t TO bi", ""),
     ]);
 }
