@@ -12,13 +12,13 @@ SAM_FLAGS ?= $(if $(wildcard samconfig.toml),,--guided)
 FUNCTION ?= guard
 EVENT ?= infra/events/$(FUNCTION)/default.json
 
-.PHONY: demo test test-trino lint bench build deploy invoke emulator help binaries rust
+.PHONY: demo test test-trino lint bench build deploy invoke emulator help binaries browser rust
 
 demo: binaries ## Gate the example files in ./demo
 	rm -rf demo
 	@examples/demo.sh $(BINARIES)/lakegate demo
 
-test: binaries .venv/test/ready .venv/emu/ready .venv/sam/ready ## Run every test, those on the AWS emulator too
+test: binaries browser .venv/test/ready .venv/emu/ready .venv/sam/ready ## Run every test, those on the AWS emulator too
 	cargo test --locked --workspace
 	LAKEGATE_BINARIES=$(BINARIES) $(TOOLS)/pytest tests
 
@@ -29,7 +29,7 @@ lint: rust .venv/test/ready .venv/lint/ready .venv/bench/ready ## Check format, 
 	cargo fmt --check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
-	.venv/bench/bin/mypy --strict --cache-dir .venv/bench/cache benches
+	.venv/bench/bin/mypy --strict --cache-dir .venv/bench/cache benches infra/impact-action
 	.venv/lint/bin/cfn-lint template.yaml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 
@@ -58,6 +58,10 @@ help: ## List the targets
 # `--workspace` and `--examples` select the features that the tests select, so that dependencies are built once.
 binaries: rust
 	cargo build --locked --workspace --bins --examples
+
+# The tests of the report need a Chromium. They use LAKEGATE_BROWSER, or one on PATH, or else Playwright's own.
+browser: .venv/test/ready
+	@tests/browser.sh $(TOOLS)/playwright
 
 rust:
 	@command -v cargo >/dev/null || { echo "lakegate needs Rust 1.95 or later: https://rustup.rs"; exit 2; }

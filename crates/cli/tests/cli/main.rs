@@ -7,6 +7,8 @@ mod anomalies;
 mod audit;
 mod commands;
 mod diff;
+mod lineage;
+mod lineage_import;
 mod processes;
 mod profile;
 mod sandbox;
