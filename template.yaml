@@ -16,6 +16,8 @@ Metadata:
         Parameters:
           [EnableCrawlerWindow, CrawlerNames, CrawlerDatabase, CrawlerBucket, CrawlerPrefix, CrawlerSchedule,
            CrawlerLayout, CrawlerKeep, CrawlerSince, CrawlerTimezone, CrawlerPath, CrawlerPolicyArn]
+      - Label: {default: Lineage}
+        Parameters: [LineageKey, LineageClusterArn, LineageTopic, OpenLineageApiKey]
       - Label: {default: Alerts}
         Parameters: [AlertEmail, DigestSeconds, AlertOnGlue, EventBus]
       - Label: {default: Functions}
@@ -164,6 +166,30 @@ Parameters:
     Description: A managed policy to add to that function's role, for further buckets and databases.
     AllowedPattern: ^(arn:[a-z-]+:iam::\w+:policy/.+)?$
     ConstraintDescription: must be the ARN of a managed policy, or empty
+  LineageKey:
+    Type: String
+    Default: ""
+    NoEcho: true
+    Description: The key that senders of OpenLineage events must show. Empty leaves out the URL that takes them.
+    AllowedPattern: ^([!-~]{16,256})?$
+    ConstraintDescription: must have 16 to 256 ASCII characters and no space, or be empty
+  LineageClusterArn:
+    Type: String
+    Default: ""
+    Description: An MSK cluster from which OpenLineage events are read. Empty reads from none.
+    AllowedPattern: ^(arn:[a-z-]+:kafka:[a-z0-9-]+:\d{12}:cluster/[^*?]+)?$
+    ConstraintDescription: must be the ARN of an MSK cluster, or empty
+  LineageTopic:
+    Type: String
+    Default: openlineage
+    Description: With LineageClusterArn, the topic that has the events.
+    AllowedPattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+    ConstraintDescription: must be a topic's name
+  OpenLineageApiKey:
+    Type: String
+    Default: ""
+    NoEcho: true
+    Description: The key that the guard shows to the URL in the config's `emit`. Empty shows none.
   DigestSeconds:
     Type: Number
     Default: 300
@@ -218,6 +244,9 @@ Conditions:
   HasCrawlerDatabase: !Not [!Equals [!Ref CrawlerDatabase, ""]]
   HasCrawlerPolicy: !Not [!Equals [!Ref CrawlerPolicyArn, ""]]
   LateDataEvents: !And [!Condition Windows, !Or [!Condition HasCrawlerBucket, !Condition HasCrawlerPrefix]]
+  HasLineageKey: !Not [!Equals [!Ref LineageKey, ""]]
+  HasLineageCluster: !Not [!Equals [!Ref LineageClusterArn, ""]]
+  TakesLineage: !Or [!Condition HasLineageKey, !Condition HasLineageCluster]
   GlueAlerts: !Equals [!Ref AlertOnGlue, "true"]
 
 Globals:
@@ -367,6 +396,7 @@ Resources:
             - s3://${Lake}/${LakePrefix}config/lakegate.toml
             - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
           LAKEGATE_EVENT_BUS: !Ref EventBus
+          OPENLINEAGE_API_KEY: !Ref OpenLineageApiKey
       Events:
         Queue:
           Type: SQS
@@ -934,6 +964,148 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alerts]
 
+  # ---------------------------------------------------------------- Lineage: a URL or MSK → lineage
+
+  Lineage:
+    Type: AWS::Serverless::Function
+    Condition: TakesLineage
+    Properties:
+      Description: Takes OpenLineage events
+      CodeUri: target/lambda/lineage/bootstrap.zip
+      Role: !GetAtt LineageRole.Arn
+      Timeout: 60
+      MemorySize: 1024
+      LoggingConfig: {LogGroup: !Ref LineageLogs}
+      Environment:
+        Variables:
+          LAKEGATE_CONFIG: !Sub
+            - s3://${Lake}/${LakePrefix}config/lakegate.toml
+            - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+          LAKEGATE_LINEAGE_KEY: !Ref LineageKey
+
+  LineageFunctionUrl:
+    Type: AWS::Lambda::Url
+    Condition: HasLineageKey
+    Properties:
+      TargetFunctionArn: !GetAtt Lineage.Arn
+      # The standard listeners cannot sign requests, so the function checks the key itself.
+      AuthType: NONE
+
+  LineageUrlPermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasLineageKey
+    Properties:
+      FunctionName: !Ref Lineage
+      Principal: "*"
+      Action: lambda:InvokeFunctionUrl
+      FunctionUrlAuthType: NONE
+
+  LineageInvokePermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasLineageKey
+    Properties:
+      FunctionName: !Ref Lineage
+      Principal: "*"
+      Action: lambda:InvokeFunction
+      # Only through the URL: a direct call could pose as Kafka, which shows no key.
+      InvokedViaFunctionUrl: true
+
+  LineageTrigger:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasLineageCluster
+    Properties:
+      EventSourceArn: !Ref LineageClusterArn
+      FunctionName: !Ref Lineage
+      Topics: [!Ref LineageTopic]
+      StartingPosition: TRIM_HORIZON
+      # A batch costs one write, however large it is.
+      BatchSize: 1000
+      MaximumBatchingWindowInSeconds: 5
+
+  LineageLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: TakesLineage
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  LineageRole:
+    Type: AWS::IAM::Role
+    Condition: TakesLineage
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      Policies:
+        - PolicyName: lineage
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: List
+                Effect: Allow
+                Action: s3:ListBucket
+                Resource:
+                  - !If [NewBucket, !GetAtt Bucket.Arn, !Sub "arn:${AWS::Partition}:s3:::${LakeBucket}"]
+              - Sid: Config
+                Effect: Allow
+                Action: s3:GetObject
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}config/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: State
+                Effect: Allow
+                Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/lineage/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: Logs
+                Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt LineageLogs.Arn
+              - !If
+                - HasKey
+                - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
+                - !Ref AWS::NoValue
+              - !If
+                - HasLineageCluster
+                - Sid: Kafka
+                  Effect: Allow
+                  Action:
+                    - kafka:DescribeCluster
+                    - kafka:DescribeClusterV2
+                    - kafka:GetBootstrapBrokers
+                    - kafka-cluster:Connect
+                    - kafka-cluster:DescribeClusterDynamicConfiguration
+                    - kafka-cluster:DescribeGroup
+                    - kafka-cluster:AlterGroup
+                    - kafka-cluster:DescribeTopic
+                    - kafka-cluster:ReadData
+                  Resource:
+                    - !Ref LineageClusterArn
+                    - !Sub
+                      - ${Topics}/${LineageTopic}
+                      - Topics: !Join [":topic/", !Split [":cluster/", !Ref LineageClusterArn]]
+                    - !Sub
+                      - ${Groups}/*
+                      - Groups: !Join [":group/", !Split [":cluster/", !Ref LineageClusterArn]]
+                - !Ref AWS::NoValue
+              # Lambda's poller joins the cluster's network under this role, and demands these on every resource.
+              - !If
+                - HasLineageCluster
+                - Sid: Network
+                  Effect: Allow
+                  Action:
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSecurityGroups
+                    - ec2:DescribeSubnets
+                    - ec2:DescribeVpcs
+                  Resource: "*"
+                - !Ref AWS::NoValue
+
   # ---------------------------------------------------------------- Alerts: EventBridge → SQS → notify → SNS
 
   Alerts:
@@ -1277,6 +1449,14 @@ Outputs:
     Condition: Windows
     Description: The function that keeps crawlers' windows
     Value: !Ref CrawlerWindow
+  LineageFunction:
+    Condition: TakesLineage
+    Description: The function that takes OpenLineage events
+    Value: !Ref Lineage
+  LineageUrl:
+    Condition: HasLineageKey
+    Description: The value of OPENLINEAGE_URL for senders
+    Value: !GetAtt LineageFunctionUrl.FunctionUrl
   AuditFunction:
     Condition: Gate
     Description: The function that runs audits and does the hourly work

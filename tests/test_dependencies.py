@@ -12,7 +12,8 @@ def linked(root, package):
 
 
 @pytest.mark.parametrize(
-    ("package", "expected"), [("guard", True), ("notify", False), ("crawler-window", False)]
+    ("package", "expected"),
+    [("guard", True), ("notify", False), ("crawler-window", False), ("lineage", False)],
 )
 def test_only_functions_that_read_records_link_datafusion_and_arrow(root, package, expected):
     crates = linked(root, package)

@@ -1,0 +1,38 @@
+//! A batch of messages from MSK or a self-managed Kafka.
+
+use aws_lambda_events::kafka::{KafkaEvent, KafkaRecord};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use lakegate_lineage::Facts;
+use serde_json::{Value, json};
+
+use crate::Failure;
+use crate::lake::Lake;
+
+/// A message that is no event is skipped, since it would block its partition for ever. A failure of the store
+/// fails the batch, which Lambda then delivers again.
+pub(crate) fn consume(batch: &KafkaEvent, lake: &Lake) -> Result<Value, Failure> {
+    let mut facts = Facts::default();
+    let (mut stored, mut skipped) = (0_u64, 0_u64);
+    for record in batch.records.values().flatten() {
+        let event = record.value.as_ref().and_then(|value| BASE64_STANDARD.decode(value).ok());
+        if event.is_some_and(|event| facts.add(&event).is_ok()) {
+            stored += 1;
+        } else {
+            skipped += 1;
+            log_skipped(record);
+        }
+    }
+    if !facts.is_empty() {
+        lake.receive(&facts)?;
+    }
+    Ok(json!({"stored": stored, "skipped": skipped}))
+}
+
+/// Only its place is told, because the reason may quote it.
+fn log_skipped(KafkaRecord { topic, partition, offset, .. }: &KafkaRecord) {
+    let message = "skipped a message that is no OpenLineage event; `lakegate lineage import` of it says why";
+    eprintln!(
+        "{}",
+        json!({"level": "WARN", "message": message, "topic": topic, "partition": partition, "offset": offset})
+    );
+}
