@@ -13,7 +13,7 @@ show() { printf '$ %s\n' "$*"; "$@"; }
 mkdir "$2"
 cd "$2"
 cp -R "$examples/shop/." .
-mkdir -p lake/landing
+mkdir -p lake/landing/deliveries
 for file in incoming/*/*; do
     landed="lake/landing/${file#incoming/}"
     mkdir -p "$(dirname "$landed")"
@@ -33,6 +33,15 @@ say "Each file is gated once, even if it is delivered again."
 cp incoming/orders/1-monday.csv lake/landing/orders/
 show lakegate run
 
+say "Five weeks of deliveries land at once. The last file is far too short, which only its history can tell."
+"$examples/deliveries.sh" lake/landing/deliveries
+echo '$ lakegate run deliveries | grep -A 6 ^FAILED'
+lakegate run deliveries 2>/dev/null | grep -A 6 ^FAILED
+
+say "Who is hurt when orders fail? Lineage comes from SQL, from OpenLineage events, and from the config."
+show lakegate lineage import warehouse.sql airflow.jsonl
+show lakegate lineage impact orders
+
 say "Try next:"
 cat <<TRY
 cd $2; export PATH="$binaries:\$PATH"
@@ -40,3 +49,7 @@ lakegate peek incoming/signups/app.jsonl
 lakegate check incoming/orders/2-tuesday.csv --expect 'total < 100'
 lakegate run --watch    # then copy a file into lake/landing/orders/
 TRY
+
+say "All of it is on one page."
+show lakegate report --out report.html
+echo "Open file://$PWD/report.html"

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::values::Values;
 
-/// Those that `DetectAnomalies` watches come first.
+/// Those that `DetectAnomalies` watches come first, and those that never change last.
 const METRICS: usize = 24;
 
 #[derive(Default, Serialize)]
@@ -34,6 +34,13 @@ struct Series {
     values: Vec<Option<f64>>,
     expected: BTreeMap<usize, ExpectedRange>,
     accepted: Vec<usize>,
+}
+
+impl Series {
+    fn is_flat(&self) -> bool {
+        let mut values = self.values.iter().flatten();
+        values.next().is_none_or(|first| values.all(|value| value == first))
+    }
 }
 
 impl Trends {
@@ -65,7 +72,7 @@ impl Trends {
             }
         }
         let mut metrics: Vec<_> = by_name.into_values().collect();
-        metrics.sort_by_key(|series| series.expected.is_empty());
+        metrics.sort_by_cached_key(|series| (series.expected.is_empty(), series.is_flat()));
         let metrics_left_out = metrics.len().saturating_sub(METRICS);
         metrics.truncate(METRICS);
 

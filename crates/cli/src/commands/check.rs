@@ -7,6 +7,7 @@ use lakegate_model::{Action, Diagnostic, Diagnostics, Expectation, Location, Sou
 use crate::Status;
 use crate::context::Context;
 use crate::data_flags::DataFlags;
+use crate::page::ReportFlags;
 use crate::present::{self, Mood};
 use crate::sampling::{Sample, SampleFlags};
 
@@ -17,6 +18,7 @@ use crate::sampling::{Sample, SampleFlags};
   lakegate check orders.jsonl --expect \"customer.address.country = 'USA'\" --expect 'total > 0'
   lakegate check exports/ --rules orders.dqdl --reference customers=customers.parquet --rows-out rows.jsonl
   lakegate check new.csv --dataset orders      what `run` would do with this file
+  lakegate check orders.csv --rules orders.dqdl --report orders.html
   lakegate check big.csv --rules orders.dqdl --sample random:1%      finds faults, but certifies nothing
 
 The exit status is 1 if the state is FAILED.")]
@@ -39,6 +41,8 @@ pub(crate) struct Check {
     flags: DataFlags,
     #[command(flatten)]
     sampling: SampleFlags,
+    #[command(flatten)]
+    report: ReportFlags,
 }
 
 impl Check {
@@ -66,6 +70,8 @@ impl Check {
             trace_back(&mut checked, sample, &data);
         }
         present::gated(context, &checked, Mood::Checked)?;
+        self.report
+            .write(context, &data, |options| lakegate_report::check_page(&self.data, &checked, options))?;
         Ok(Status::failed_if(checked.result.state == State::Failed))
     }
 

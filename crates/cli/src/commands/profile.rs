@@ -1,19 +1,21 @@
 use std::num::NonZero;
 
 use anyhow::Result;
+use chrono::Utc;
 use clap::Args;
 use lakegate_profile::{Request, Shuffle};
 
 use crate::Status;
 use crate::context::Context;
 use crate::data_flags::DataFlags;
+use crate::page::ReportFlags;
 use crate::present;
 use crate::sampling::SampleFlags;
 
 /// Show what data is like: nulls, values, outliers, keys, correlations and skew
 #[derive(Args)]
 #[command(after_help = "Examples:
-  lakegate profile orders.csv --null NA
+  lakegate profile orders.csv --null NA --report orders.html
   lakegate profile s3://lake/orders/ --sample random:1% --seed 7
   lakegate profile orders.parquet --key customer_id      would a join on this key be skewed?")]
 pub(crate) struct Profile {
@@ -29,6 +31,8 @@ pub(crate) struct Profile {
     flags: DataFlags,
     #[command(flatten)]
     sampling: SampleFlags,
+    #[command(flatten)]
+    report: ReportFlags,
 }
 
 impl Profile {
@@ -44,6 +48,10 @@ impl Profile {
             present::profile(&self.data, &profile)?;
         }
         present::profile_notes(&profile);
+        let now = context.environment.now.unwrap_or_else(Utc::now);
+        self.report.write(context, &data, |options| {
+            lakegate_report::profile_page(&self.data, &profile, now, options)
+        })?;
         Ok(Status::Fine)
     }
 }

@@ -31,7 +31,7 @@ function chart({ title, keys, runs, columns, series, bands, range, describe }) {
   const margin = Math.max((xs.at(-1) - xs[0]) / Math.max(xs.length - 1, 1) / 2, 1);
   const options = {
     height: CHART_HEIGHT,
-    padding: [10, 14, 0, 0],
+    padding: [10, 26, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false } },
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), 'Etc/UTC'),
@@ -86,6 +86,7 @@ function metricChart({ name, values, expected, accepted }, runs) {
 
   // The first ranges are very wide, and would flatten the line. So only the latest set the scale.
   const scaled = [...values, ...lows.slice(-7), ...highs.slice(-7)].filter((value) => value !== null);
+  const [least, greatest] = [Math.min(...scaled), Math.max(...scaled)];
   function describe(place) {
     if (values[place] === null) return 'not measured';
     const range = place in expected ? `, expected ${number(lows[place])} to ${number(highs[place])}` : '';
@@ -101,15 +102,14 @@ function metricChart({ name, values, expected, accepted }, runs) {
       { stroke: () => colour('accent'), width: 2, spanGaps: true, points: { size: 5, fill: () => colour('accent') } },
       { paths: () => null, points: { show: true, size: 12, width: 3, stroke: () => colour('bad-mark'), fill: () => colour('card') } }],
     bands: [{ series: [1, 2], fill: () => colour('band') }],
-    range: () => uPlot.rangeNum(Math.min(...scaled), Math.max(...scaled), 0.1, true),
+    range: () => (least === greatest && least > 0 ? [0, least * 1.1] : uPlot.rangeNum(least, greatest, 0.1, true)),
     describe,
   });
 }
 
 function trendsView({ runs, metrics, metrics_left_out: leftOut }) {
   if (runs.length < 2) return note('Charts begin with the second run.');
-  const isTelling = (metric) => Object.keys(metric.expected).length > 0;
-  const first = metrics.filter((metric, place) => isTelling(metric) || place < 1);
+  const first = metrics.filter((metric, place) => Object.keys(metric.expected).length > 0 || place === 0);
   const rest = metrics.slice(first.length);
   const charts = (some) => some.map((metric) => metricChart(metric, runs));
   return [h('div.charts', rowsChart(runs), charts(first)),

@@ -2,7 +2,7 @@
 
 const MOST_NODES = 40;
 const MOST_LINKS = 120;
-const NODE_SIZE = { width: 176, height: 56 };
+const NODE_SIZE = { width: 204, height: 56 };
 
 /** All of a small graph. Of a large one, the nearest nodes upstream and downstream, taken in turns. */
 function neighbourhood(focus) {
@@ -28,7 +28,7 @@ function linksAmong(shown) {
 
 function layOut(shown, links) {
   const ids = new Map([...shown].map((node, place) => [node, String(place)]));
-  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: 'LR', nodesep: 18, ranksep: 48, marginx: 20, marginy: 20 });
+  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: 'LR', nodesep: 18, ranksep: 64, marginx: 20, marginy: 20 });
   ids.forEach((id) => graph.setNode(id, { ...NODE_SIZE }));
   links.forEach((edge) => graph.setEdge(ids.get(edge.source), ids.get(edge.destination), {}));
   dagre.layout(graph);
@@ -54,7 +54,7 @@ function drawNode(node, { x, y }, focus, shown) {
   const style = { left: `${x - NODE_SIZE.width / 2}px`, top: `${y - NODE_SIZE.height / 2}px`, width: `${NODE_SIZE.width}px`, height: `${NODE_SIZE.height}px` };
   return h(`a.node.${STATUSES[node.status].tone}`, { href: nodeRoute(node), title: node.label, 'aria-current': node === focus && 'true', style },
     h('strong', node.label),
-    h('span.line', node.status === 'unchecked' ? h('span') : badge(node.status), h('span.note', node.kind === 'dataset' ? node.owners[0] : node.kind)),
+    h('span.line', badge(node.status), h('span.note', node.owners[0])),
     hidden > 0 && h('span.hidden-count', { title: `${counted(hidden, 'neighbour')} not shown` }, `+${number(hidden)}`));
 }
 

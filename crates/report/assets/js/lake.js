@@ -52,8 +52,9 @@ function rateNodes() {
   }
   for (const node of nodes) {
     const gate = subjectsByName.get(node.gate);
-    if (node.kind === 'landing') node.status = gate?.held_objects ? 'held' : 'unchecked';
-    else if (node.kind === 'quarantine') node.status = gate?.quarantined_objects ? 'warning' : 'unchecked';
+    if (gate?.status === 'unreadable') node.status = 'unreadable';
+    else if (node.kind === 'landing') node.status = gate?.held_objects ? 'held' : 'clear';
+    else if (node.kind === 'quarantine') node.status = gate?.quarantined_objects ? 'warning' : 'clear';
     else if (node.failed_assertions?.length && !gate) node.status = 'failed';
     else node.status = node.subjects?.[0].status ?? (node.failed_assertions ? 'passed' : 'unchecked');
   }

@@ -78,9 +78,9 @@ function overviewTiles() {
   const read = sum(runs, (run) => run.rows.read);
   const atRisk = nodes.filter((node) => node.status === 'at_risk');
   return h('div.tiles',
-    tile('Curated at first look', read ? percent(sum(runs, (run) => run.rows.curated) / read) : '–', `of ${counted(read, 'record')} in ${counted(runs.length, 'recent run')}`),
-    tile('Held', number(sum(datasets, (subject) => subject.held_objects)), 'objects waiting in landing'),
-    tile('In quarantine', number(sum(datasets, (subject) => subject.quarantined_objects)), 'objects with records set aside'),
+    tile('Records curated', read ? percent(sum(runs, (run) => run.rows.curated) / read) : '–', `of ${counted(read, 'record')} in ${counted(runs.length, 'recent run')}`),
+    tile('Held objects', number(sum(datasets, (subject) => subject.held_objects)), 'waiting in landing'),
+    tile('Objects with bad records', number(sum(datasets, (subject) => subject.quarantined_objects)), 'which wait in quarantine'),
     tile('At risk downstream', page.lineage ? number(atRisk.length) : '–', `with ${counted(ownersOf(atRisk).length, 'owner')}`));
 }
 

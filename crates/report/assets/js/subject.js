@@ -18,6 +18,7 @@ function subjectView(name) {
   const subject = subjectsByName.get(name);
   if (!subject) return missingView(`This report has no dataset “${name}”.`);
   const { latest, profile, held_objects: held, quarantined_objects: quarantined } = subject;
+  const hasAnomaly = latest?.rules.some((rule) => rule.expected && !passes(rule));
   const node = nodeOf(subject);
   const downstream = downstreamOf(node);
   return [
@@ -29,6 +30,7 @@ function subjectView(name) {
     subject.status === 'no_runs' && note('There is no result yet.'),
     latest && section('Latest run', h('div.card',
       h('div.title', h('h3', fileName(latest.source)), badge(runStatus(latest))), runView(latest, { isAudit: subject.is_audit }))),
+    hasAnomaly && !subject.is_audit && note('If this is the new normal, ', h('code', `lakegate accept ${subject.name}`), ' says so.'),
     unsettledSection('Held objects', subject.held, held, subject),
     unsettledSection('In quarantine', subject.quarantined, quarantined, subject),
     held + quarantined > 0 && note('After mending the rules, ', h('code', `lakegate replay ${subject.name}`), ' tries these records again.'),

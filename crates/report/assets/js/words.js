@@ -48,6 +48,7 @@ const STATUSES = {
   passed: { word: 'Passed', tone: 'good', icon: 'M3.5 8.5l3 3 6-7' },
   accepted: { word: 'Accepted', tone: 'good', icon: 'M3.5 8.5l3 3 6-7' },
   no_runs: { word: 'No runs', tone: 'plain', icon: 'M4.5 8h7' },
+  clear: { word: 'Clear', tone: 'plain', icon: 'M3.5 8.5l3 3 6-7' },
   unchecked: { word: 'Not checked', tone: 'plain', icon: 'M4.5 8h7' },
 };
 

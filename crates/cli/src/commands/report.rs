@@ -1,0 +1,56 @@
+use anyhow::{Result, bail};
+use clap::Args;
+use lakegate_gate::Gate;
+use lakegate_model::stored;
+use lakegate_model::text::printable;
+use lakegate_report::{Options, lake_page};
+use serde_json::json;
+
+use crate::context::Context;
+use crate::{Status, page, present};
+
+/// Write the health of the lake as one self-contained page
+#[derive(Args)]
+#[command(after_help = "Examples:
+  lakegate report --out report.html
+  lakegate report --out s3://team-site/lake.html --no-samples      for readers who may not see records
+
+The page makes no network requests. The exit status is 0 whatever it shows.")]
+pub(crate) struct Report {
+    /// Where the page goes: a path or an s3:// URI that ends in .html
+    #[arg(long, value_name = "FILE", value_parser = page::html_name)]
+    out: String,
+    /// Leave out every record value: samples, notices, and the values in profiles
+    #[arg(long)]
+    no_samples: bool,
+}
+
+impl Report {
+    pub(super) fn run(&self, context: &Context) -> Result<Status> {
+        let (config, target) = (context.config()?, context.locate(&self.out)?);
+        for dataset in &config.datasets {
+            if [&dataset.source, &dataset.curated, &dataset.quarantine]
+                .iter()
+                .any(|folder| folder.contains(&target))
+            {
+                bail!(
+                    "`{}` would lie among the data of `{}`; write the page elsewhere",
+                    self.out,
+                    dataset.name
+                );
+            }
+        }
+        let gate = Gate { environment: &context.environment, config: &config };
+        let html = context.progress.during(|| lake_page(gate, &Options { samples: !self.no_samples }))?;
+        let bytes = html.len();
+        page::write(context, &target, html)?;
+        if context.json {
+            present::json(
+                &json!({"version": stored::VERSION, "report": target.to_string(), "bytes": bytes}),
+            )?;
+        } else {
+            present::line(&format!("wrote {}", printable(&context.short(&target))))?;
+        }
+        Ok(Status::Fine)
+    }
+}

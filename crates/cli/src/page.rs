@@ -1,0 +1,48 @@
+//! `--report` and `--no-samples`, and putting a page in its place.
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use lakegate_model::Location;
+use lakegate_report::Options;
+use lakegate_store::PutMode;
+
+use crate::context::Context;
+use crate::present;
+
+#[derive(Args)]
+#[command(next_help_heading = "Report")]
+pub(crate) struct ReportFlags {
+    /// Also write the findings as a self-contained page (.html; a path or an s3:// URI)
+    #[arg(long, value_name = "FILE", value_parser = html_name)]
+    report: Option<String>,
+    /// Leave every record value out of that page
+    #[arg(long, requires = "report")]
+    no_samples: bool,
+}
+
+impl ReportFlags {
+    /// Writes the page about `data`, if one is asked for.
+    pub(crate) fn write(
+        &self,
+        context: &Context,
+        data: &Location,
+        page: impl FnOnce(&Options) -> lakegate_report::Result<String>,
+    ) -> Result<()> {
+        let Some(file) = &self.report else { return Ok(()) };
+        let target = context.locate(file)?;
+        ensure!(target != *data, "`--report {file}` would replace the data; choose another name");
+        write(context, &target, page(&Options { samples: !self.no_samples })?)?;
+        present::note(&format!("wrote `{}`", context.short(&target)));
+        Ok(())
+    }
+}
+
+/// The ending keeps a slip of the hand from replacing data or a config.
+pub(crate) fn html_name(text: &str) -> Result<String, &'static str> {
+    let is_html = [".html", ".htm"].iter().any(|ending| text.to_lowercase().ends_with(ending));
+    is_html.then(|| text.to_owned()).ok_or("the page's name must end in `.html`")
+}
+
+pub(crate) fn write(context: &Context, target: &Location, page: String) -> Result<()> {
+    Ok(context.store().put(target, page.into(), PutMode::Overwrite)?)
+}
