@@ -20,7 +20,14 @@ def catalog():
 def own(root, deploy, publish, catalog, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lineage")
     with running(root / ".venv/emu/bin/ministack", folder, enforce_roles=True) as emulator:
-        stack = deploy(emulator, "lineage", LineageKey=KEY, OpenLineageApiKey="key-of-the-catalog")
+        # The stack's own bucket demands TLS, which the emulator lacks.
+        s3 = emulator.client("s3")
+        s3.create_bucket(Bucket="own-lake")
+        s3.put_bucket_notification_configuration(
+            Bucket="own-lake", NotificationConfiguration={"EventBridgeConfiguration": {}}
+        )
+        keys = {"LineageKey": KEY, "OpenLineageApiKey": "key-of-the-catalog"}
+        stack = deploy(emulator, "lineage", LakeBucket="own-lake", LakePrefix="data/", **keys)
         config = (
             f'lake = "@LAKE@"\n[lineage]\nemit = "{catalog[0]}"\n[datasets.orders]\nrules = "orders.dqdl"'
         )
@@ -51,6 +58,16 @@ def test_the_sample_events_are_stored(root, own, edges):
     assert invoke("default") == {"stored": 1, "skipped": 0}
     assert ("curated/orders", "marts/revenue") in edges()
     assert invoke("url")["statusCode"] == 200
+
+
+def test_the_role_suffices_to_fold_the_inbox(own, edges):
+    sent = {("source", f"table{number}") for number in range(38)}
+    with function_url(lambda event: own.invoke(own.outputs["LineageFunction"], event)) as url:
+        sender = client(url)
+        for edge in sent:
+            sender.emit(run_event(*edge))
+    assert len(own.keys("_lakegate/lineage/inbox/")) < len(sent)
+    assert sent <= set(edges())
 
 
 def test_the_guard_emits_its_runs(own, catalog):

@@ -37,7 +37,9 @@ def client(url, key=KEY, **settings):
 
 def edges_of(graph):
     """The sorted names of each edge's ends in what `lineage graph --json` printed."""
-    return sorted((edge["source"]["name"], edge["destination"]["name"]) for edge in json.loads(graph)["edges"])
+    return sorted(
+        (edge["source"]["name"], edge["destination"]["name"]) for edge in json.loads(graph)["edges"]
+    )
 
 
 class Lake:
