@@ -8,13 +8,16 @@ mod completions;
 mod crawler;
 mod diff;
 mod init;
+mod lineage;
 mod merge;
 mod peek;
 mod profile;
 mod publish;
 mod reconcile;
 mod replay;
+mod report;
 mod run;
+mod serve;
 mod sql;
 mod suggest;
 mod validate;
@@ -43,9 +46,13 @@ pub(crate) enum Command {
     Merge(merge::Merge),
     Reconcile(reconcile::Reconcile),
     Compact(compact::Compact),
+    Report(report::Report),
+    Serve(serve::Serve),
     Publish(publish::Publish),
     #[command(subcommand)]
     Crawler(crawler::Crawler),
+    #[command(subcommand)]
+    Lineage(lineage::Lineage),
     Completions(completions::Completions),
 }
 
@@ -67,8 +74,11 @@ impl Command {
             Self::Compact(command) => command.run(context),
             Self::Audit(command) => command.run(context),
             Self::Merge(command) => command.run(context),
+            Self::Report(command) => command.run(context),
+            Self::Serve(command) => command.run(context),
             Self::Publish(command) => command.run(context),
             Self::Crawler(command) => command.run(context),
+            Self::Lineage(command) => command.run(context),
             Self::Completions(command) => command.run(),
         }
     }
