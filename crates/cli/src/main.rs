@@ -3,6 +3,7 @@
 mod commands;
 mod context;
 mod data_flags;
+mod page;
 mod present;
 mod sampling;
 

@@ -49,7 +49,7 @@ function nodeDetails(node, source) {
         ['At risk from', spaced(causes.slice(0, 10).map((cause) => h('a', { href: nodeRoute(cause) }, cause.label)))],
         ['Failed checks', node.failed_assertions?.join(', ')],
         ['Address', node.url && outsideLink(node.url)],
-        ['Owners downstream', ownerChips(ownersBelow(node).slice(0, 30))],
+        ['Affects', ownerChips(ownersBelow(node).slice(0, 30))],
         ['Read by jobs', node.readingJobs.map((job) => job.name).join(', ')],
         ['Names', names],
         ['Columns', node.columns?.join(', ')],
