@@ -12,7 +12,7 @@ SAM_FLAGS ?= $(if $(wildcard samconfig.toml),,--guided)
 FUNCTION ?= guard
 EVENT ?= infra/events/$(FUNCTION)/default.json
 
-.PHONY: demo test test-trino lint bench build deploy invoke emulator help binaries browser rust
+.PHONY: demo test test-trino lint snapshots bench dist build deploy invoke emulator help binaries browser rust
 
 demo: binaries ## Gate the example files in ./demo
 	rm -rf demo
@@ -32,6 +32,14 @@ lint: rust .venv/test/ready .venv/lint/ready .venv/bench/ready ## Check format, 
 	.venv/bench/bin/mypy --strict --cache-dir .venv/bench/cache benches infra/impact-action
 	.venv/lint/bin/cfn-lint template.yaml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+snapshots: binaries .venv/test/ready ## Renew the snapshots of the interface; then read the diff
+	INSTA_UPDATE=always cargo test --locked --workspace --test alerts interface
+	UPDATE_SNAPSHOTS=1 LAKEGATE_BINARIES=$(BINARIES) $(TOOLS)/pytest tests/test_interface.py
+
+dist: rust ## Pack a release build for this machine into target/dist/
+	cargo build --locked --release --package lakegate
+	infra/pack.sh "$(TARGET)/release/lakegate" "$(TARGET)/dist"
 
 bench: rust .venv/bench/ready ## Time a release build beside DuckDB and Polars; BENCH_FLAGS=--help for more
 	cargo build --locked --release --package lakegate
