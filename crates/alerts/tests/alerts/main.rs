@@ -5,5 +5,6 @@
 mod digests;
 mod events;
 mod faults;
+mod interface;
 mod messages;
 mod rig;

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use clap::Args;
+use lakegate_config::JSON_SCHEMA;
 use lakegate_gate::Error;
 use lakegate_model::text::{counted, printable};
 use lakegate_model::{Diagnostic, Diagnostics, Severity};
@@ -13,15 +14,27 @@ use crate::present;
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate validate
-  lakegate validate --rules orders.dqdl")]
+  lakegate validate --rules orders.dqdl
+  lakegate validate --schema > lakegate.schema.json")]
 pub(crate) struct Validate {
     /// Check only this DQDL file, or glue://NAME; no config is needed
     #[arg(long, value_name = "FILE")]
     rules: Option<String>,
+    /// Print the JSON Schema of the config, for editors, and check nothing
+    #[arg(long, conflicts_with = "rules")]
+    schema: bool,
 }
 
 impl Validate {
     pub(super) fn run(&self, context: &Context) -> Result<Status> {
+        if self.schema {
+            if context.json {
+                present::json(&serde_json::from_str::<Value>(JSON_SCHEMA)?)?;
+            } else {
+                present::line(JSON_SCHEMA.trim_end())?;
+            }
+            return Ok(Status::Fine);
+        }
         let (summary, findings) = match self.load(context) {
             Ok((summary, warnings)) => (Some(summary), warnings),
             Err(error) => match error.downcast::<Error>()? {

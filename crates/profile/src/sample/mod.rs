@@ -112,8 +112,9 @@ pub struct Drawn {
     pub population: Option<u64>,
     /// Why its figures may not be those of the whole.
     pub bias: Option<&'static str>,
+    /// The records that could not be parsed or typed, and so could not be drawn.
     #[serde(skip)]
-    pub(crate) malformed: u64,
+    pub malformed: u64,
     #[serde(skip)]
     pub(crate) notices: Vec<String>,
     /// Each object that has records in the sample, with their lines.

@@ -1,0 +1,54 @@
+"""Snapshots of what programs rely on, so that a break shows in review. `make snapshots` renews them."""
+
+import json
+import os
+import subprocess
+
+import yaml
+from rig import scratch
+from rig.pages import ROOT, help_texts
+
+
+def assert_snapshot(name, lines):
+    path, text = ROOT / "tests/interface" / name, "".join(f"{line}\n" for line in lines)
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        path.write_text(text)
+    assert text == path.read_text(), "if the change keeps the promises, run `make snapshots`"
+
+
+def test_help_texts(binaries):
+    texts = sorted(help_texts(binaries / "lakegate").items())
+    pages = "\n".join(f"==== {command}\n{text}" for command, text in texts)
+    assert_snapshot("help.txt", [line.rstrip() for line in pages.splitlines()])
+
+
+def test_the_fields_of_a_quarantine_line(binaries, tmp_path):
+    config = """
+        lake = "."
+        [datasets.d]
+        dedupe_by = ["id"]
+        read = {encoding = "utf-8", max_record_bytes = 100}
+        expect = [{name = "paid", sql = "total > 0"}]
+    """
+    failing, copy, not_utf8, too_long = b"2,a,-1\n", b"2,b,1\n", b"3,\xff,1\n", b"4,%s,1\n" % (b"x" * 200)
+    data = b"id,name,total\n1,a,1\n" + failing + copy + not_utf8 + too_long
+    scratch.write(tmp_path, {"lakegate.toml": config, "landing/d/a.csv": data})
+    subprocess.run([binaries / "lakegate", "run"], cwd=tmp_path, check=True)
+
+    [file] = (tmp_path / "quarantine/d").iterdir()
+    kinds = {bool: "boolean", int: "number", str: "string", list: "array", dict: "object", type(None): "null"}
+    lines = map(json.loads, file.read_text().splitlines())
+    fields = {f"{name}: {kinds[type(value)]}" for line in lines for name, value in line.items()}
+    assert_snapshot("quarantine.txt", sorted(fields))
+
+
+def test_the_parameters_and_outputs_of_the_template():
+    # This loader takes tags such as `!Ref`, and leaves every value a text.
+    template = yaml.load((ROOT / "template.yaml").read_text(), yaml.BaseLoader)
+    lines = []
+    for name, parameter in sorted(template["Parameters"].items()):
+        terms = {key: value for key, value in sorted(parameter.items()) if not key.endswith("Description")}
+        lines.append(f"parameter {name}: {json.dumps(terms)}")
+    for name, output in sorted(template["Outputs"].items()):
+        lines.append(f"output {name}: {output.get('Condition', 'always')}")
+    assert_snapshot("template.txt", lines)
