@@ -458,7 +458,8 @@ Resources:
                       Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
               - Sid: Outputs
                 Effect: Allow
-                Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:AbortMultipartUpload]
+                # Deleting is for `on_overwrite = "replace"`, and for finishing what a command began.
+                Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
                 Resource:
                   - !Sub
                     - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}curated/*
@@ -742,6 +743,30 @@ Resources:
                     - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}
                     - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*
                 - !Ref AWS::NoValue
+              # `quarantine_retention` takes records out by a commit, like any other change.
+              - Sid: Retention
+                Effect: Allow
+                Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}quarantine/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/ledger/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/staging/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/control.json
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - Sid: Operations
+                Effect: Allow
+                Action: s3:PutObject
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/operations/*
+                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
               - Sid: History
                 Effect: Allow
                 Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]

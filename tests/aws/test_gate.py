@@ -51,7 +51,7 @@ def test_an_upload_ends_as_parquet_quarantine_a_table_an_event_and_an_alert(
 
     alert = alerts.wait_for(source)
     assert "orders" in alert["Subject"]
-    for fact in ['ColumnValues "total" > 0', "payments", quarantine, "lakegate run orders"]:
+    for fact in ['ColumnValues "total" > 0', "payments", quarantine, "lakegate status orders --run"]:
         assert fact in alert["Message"]
 
     def metrics():

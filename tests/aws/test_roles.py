@@ -11,6 +11,12 @@ lake = "@LAKE@"
 source = "s3://own-source/in/clicks"
 rules = "orders.dqdl"
 
+[datasets.corrected]
+source = "s3://own-source/in/corrected"
+rules = "orders.dqdl"
+on_overwrite = "replace"
+quarantine_retention = "90 days"
+
 [datasets.looping]
 source = "s3://own-source/in/looping"
 curated = "s3://own-source/in/curated"
@@ -54,6 +60,21 @@ def test_the_role_of_the_audit_function_suffices(own):
     own.guard(land(own, "in/clicks/audited.csv"))
     assert "rolled_up" in own.invoke(own.outputs["AuditFunction"], {})
     assert own.keys("_lakegate/datasets/clicks/history/archive.json")
+
+
+def test_the_roles_suffice_to_replace_an_object_and_to_expire_its_quarantine(own):
+    landed = land(own, "in/corrected/a.csv")
+    own.guard(landed)
+    own.s3.put_object(Bucket="own-source", Key=landed["key"], Body=b"id,total\n3,10\n4,-1\n")
+    run_id = own.guard(landed)["result"]["run_id"]
+    assert [run_id in key for key in own.keys("curated/corrected/") + own.keys("quarantine/corrected/")] == [
+        True,
+        True,
+    ]
+
+    reply = own.invoke(own.outputs["AuditFunction"], {"now": "2100-01-01T00:00:00Z"})
+    assert reply.get("expired") == {"corrected": 1}, reply
+    assert own.keys("quarantine/corrected/") == []
 
 
 def test_the_guard_cannot_write_where_it_would_trigger_itself(own):

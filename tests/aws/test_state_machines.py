@@ -62,4 +62,10 @@ def test_a_backfill_stops_without_a_config_and_queues_what_fails_otherwise(emula
     assert stack.execute("BackfillStateMachine", given)["status"] == "SUCCEEDED"
     queue = sqs.get_queue_url(QueueName=stack.outputs["GateQueue"].rpartition(":")[2])["QueueUrl"]
     [message] = eventually(lambda: sqs.receive_message(QueueUrl=queue).get("Messages"), "the queued object")
-    assert json.loads(message["Body"]) == {"bucket": stack.bucket, "key": key}
+    assert json.loads(message["Body"]) == {
+        "bucket": stack.bucket,
+        "key": key,
+        "backfill": True,
+        "since": "",
+        "until": "",
+    }

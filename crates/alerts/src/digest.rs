@@ -27,7 +27,11 @@ pub(crate) fn digest(failures: &[Failure]) -> Option<(Message, usize)> {
     }
 
     let failures = &failures[..count];
-    let headline = counted(count as u64, "more failure");
+    let headline = match first.is_backfill {
+        true => format!("{} in a backfill", counted(count as u64, "failure")),
+        false => counted(count as u64, "more failure"),
+    };
+    let since = if first.is_backfill { "" } else { " since the last message" };
     let facts = facts([
         ("Dataset", Some(first.dataset.clone())),
         ("Owner", first.owner.clone()),
@@ -35,7 +39,7 @@ pub(crate) fn digest(failures: &[Failure]) -> Option<(Message, usize)> {
     ]);
     let list: String = failures.iter().map(|failure| format!("  {}\n", failure.summary)).collect();
     let body = format!(
-        "{headline} since the last message.\n\n{facts}{}\n--- The first of them ---\n\n{}\n--- All of them ---\n\n{list}",
+        "{headline}{since}.\n\n{facts}{}\n--- The first of them ---\n\n{}\n--- All of them ---\n\n{list}",
         rule_totals(failures),
         first.body,
     );

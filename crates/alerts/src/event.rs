@@ -57,6 +57,7 @@ pub fn event(result: &RunResult, table: Option<&TableName>) -> Event {
         "source": cut(&result.source, LOCATION),
         "loaded": result.loaded,
         "hold": hold,
+        "backfill": result.backfill.then_some(true),
         "overBudget": result.over_budget,
         "failedAfterLoad": result.failed_after_load,
         "rows": result.rows,

@@ -25,6 +25,10 @@ pub fn metrics_line(result: &RunResult) -> String {
         // Its records were counted when they were loaded, and its time is not that of one object.
         metrics.retain(|(name, ..)| name.starts_with("Rules"));
     }
+    if result.backfill {
+        // An alarm watches these, and a backfill has its digest.
+        metrics.retain(|(name, ..)| !name.starts_with("Rules"));
+    }
     let dimensions = if result.dataset.is_some() { json!([[], ["Dataset"]]) } else { json!([[]]) };
     let definitions: Vec<_> =
         metrics.iter().map(|(name, unit, _)| json!({"Name": name, "Unit": unit})).collect();

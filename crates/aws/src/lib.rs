@@ -8,6 +8,7 @@ mod athena;
 mod event_bus;
 mod failure;
 mod glue;
+mod identity;
 mod queue;
 mod runtime;
 mod s3;
@@ -63,6 +64,11 @@ impl Aws {
     /// From now on, the store reaches each of these folders under its role, and all else as itself.
     pub fn use_roles<'a>(&self, roles: impl IntoIterator<Item = (&'a Location, &'a Role)>) {
         self.store.use_roles(roles);
+    }
+
+    /// The ARN of the user or role, if STS tells it.
+    pub fn caller(&self) -> Option<String> {
+        runtime::block_on(identity::caller(&self.session))
     }
 
     /// The Glue Data Catalog of the account and region.

@@ -215,7 +215,7 @@ impl<'a> Binder<'a> {
     /// At least the latest `runs`, if there are so many, newest first.
     pub(crate) fn history(&mut self, runs: usize) -> Result<Arc<[Past]>, Setback> {
         let may_be_more = self.history.len() >= self.history_asked;
-        if runs > self.history_asked && may_be_more {
+        if runs > self.history_asked && may_be_more && !self.context.is_backfill {
             self.history = (self.context.history)(runs)?.into();
             self.history_asked = runs;
         }

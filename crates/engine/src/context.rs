@@ -31,6 +31,8 @@ pub struct Context<'a> {
     pub now: DateTime<Utc>,
     /// Where the records stand in the history of their metrics.
     pub data_time: DateTime<Utc>,
+    /// The records are from another time than the history, so checks that rest on it only measure.
+    pub is_backfill: bool,
     /// The dataset behind an alias, if there is one.
     pub reference: Lookup<'a, Option<Records>>,
     /// The object at a path, or those below it.

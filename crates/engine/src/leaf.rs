@@ -23,6 +23,8 @@ pub(crate) struct Leaf {
     target: Option<Ordered<f64>>,
     /// It judges the metrics in place of the target.
     detector: Option<Detector>,
+    /// It rests on a history that says nothing of these records, and passes whatever it measures.
+    is_waived: bool,
     passes_without_data: bool,
     /// What was counted elsewhere, in place of what is observed.
     delegated: Option<Figures>,
@@ -75,7 +77,8 @@ impl Leaf {
         }
         let watched = anomaly::watched(check)?;
         let leaf = Self::with_gauge(&watched, rules::analyzer_gauge, binder)?;
-        Ok(Self { detector: Some(Detector::bind(&watched, binder)?), ..leaf })
+        let detector = Some(Detector::bind(&watched, binder)?);
+        Ok(Self { detector, is_waived: binder.context.is_backfill, ..leaf })
     }
 
     pub(crate) fn with_gauge(
@@ -92,12 +95,24 @@ impl Leaf {
         let gauge = gauge(check, binder)?;
         let series_suffix = history::series_suffix(check);
         let series = format!("{}{series_suffix}", gauge.metric.as_deref().unwrap_or_default());
+        let is_waived = binder.context.is_backfill
+            && target_of(check).is_some_and(|target| target.to_string().contains("last("));
         let mut resolve =
             |number: &Number| history::evaluate(number, &mut |count| binder.latest(&series, count));
-        let target = target_of(check).map(|target| target.try_map(&mut resolve)).transpose()?;
+        let target =
+            target_of(check).filter(|_| !is_waived).map(|target| target.try_map(&mut resolve)).transpose()?;
         let passes_without_data =
             filter.is_some() || matches!(check.rule_type, RuleType::ColumnDataType | RuleType::DataFreshness);
-        Ok(Self { filter, gauge, series_suffix, target, detector: None, passes_without_data, delegated })
+        Ok(Self {
+            filter,
+            gauge,
+            series_suffix,
+            target,
+            detector: None,
+            is_waived,
+            passes_without_data,
+            delegated,
+        })
     }
 
     /// The records that fail, if this is a row-level check.
@@ -139,6 +154,10 @@ impl Leaf {
             let series =
                 metrics.iter().map(|(name, value)| (format!("{name}{}", self.series_suffix), *value));
             metrics.extend(series.collect::<Vec<_>>());
+        }
+        if self.is_waived && !is_flawed {
+            let message = "a backfill is not compared with earlier runs".to_owned();
+            return Finding { metrics, ..Finding::bare(Outcome::Pass, Some(message)) };
         }
         if let Some(detector) = self.detector.as_ref().filter(|_| !metrics.is_empty()) {
             return detector.judge(metrics, &self.series_suffix);

@@ -64,12 +64,14 @@ fn mark(pasts: &mut [Past], results: &[RunResult], accepted: &[Acceptance]) {
 
 impl Gate<'_> {
     /// Makes the latest unbroken run of anomalies of each metric its new normal; with `since`, all values from
-    /// then on, if an anomaly is among them. `only` names one metric. Gives what was newly accepted.
+    /// then on, if an anomaly is among them. `only` names one metric. Gives what was newly accepted, or on a
+    /// `dry_run` would be.
     pub fn accept(
         &self,
         dataset: &Dataset,
         only: Option<&str>,
         since: Option<DateTime<Utc>>,
+        dry_run: bool,
     ) -> Result<Vec<Acceptance>> {
         let (store, layout) = (&*self.environment.store, Layout::new(&self.config.lake, &dataset.name));
         let mut results = history::latest(store, &layout, REMEMBERED_RUNS)?;
@@ -87,7 +89,7 @@ impl Gate<'_> {
                 Some(Acceptance { metric: (*metric).clone(), runs, accepted_at: self.environment.now() })
             };
             let new: Vec<_> = metrics.iter().filter_map(acceptance).collect();
-            if new.is_empty() {
+            if new.is_empty() || dry_run {
                 return Ok(new);
             }
             document.version = stored::VERSION;

@@ -60,7 +60,7 @@ impl Journal {
     }
 }
 
-fn differences(one: &str, other: &str) -> BTreeSet<String> {
+pub(crate) fn differences(one: &str, other: &str) -> BTreeSet<String> {
     let (one, other) = (settings(one), settings(other));
     one.keys().chain(other.keys()).filter(|path| one.get(*path) != other.get(*path)).cloned().collect()
 }

@@ -9,11 +9,12 @@ use std::sync::Arc;
 use lakegate_config::Config;
 use lakegate_model::Location;
 use lakegate_model::text::listed;
-use lakegate_store::{Object, PutMode, Store};
+use lakegate_store::{Object, PutMode, Store, Version};
 use toml_edit::{DocumentMut, Item, Value};
 
 use crate::config::check_config;
-use crate::config_journal::Journal;
+use crate::config_journal::{Journal, differences};
+use crate::config_rollback::{keep, unlinked};
 use crate::data::open_data;
 use crate::objects::hex_128;
 use crate::{Error, Result};
@@ -27,19 +28,48 @@ pub enum OnEdits {
     Undo,
 }
 
-/// Uploads `config` to `target`, and gives the places of the files that went with it.
+/// What an upload does.
+#[derive(Debug)]
+pub struct Uploaded {
+    /// The places of the files that go with the config.
+    pub files: Vec<Location>,
+    /// The settings that differ from those that were live. A rule file counts by its content.
+    pub changed: Vec<String>,
+}
+
+/// Uploads `config` to `target`, and keeps the config that it replaces for a rollback.
 pub fn upload_config(
     store: &Arc<dyn Store>,
     config: &Config,
     target: &Location,
     on_edits: OnEdits,
-) -> Result<Vec<Location>> {
+) -> Result<Uploaded> {
+    upload(store, config, target, on_edits, false)
+}
+
+/// What [`upload_config`] would do. Nothing is written.
+pub fn preview_upload(
+    store: &Arc<dyn Store>,
+    config: &Config,
+    target: &Location,
+    on_edits: OnEdits,
+) -> Result<Uploaded> {
+    upload(store, config, target, on_edits, true)
+}
+
+fn upload(
+    store: &Arc<dyn Store>,
+    config: &Config,
+    target: &Location,
+    on_edits: OnEdits,
+    is_dry: bool,
+) -> Result<Uploaded> {
     if *target == config.location {
         return Err(Error::Refused(format!(
             "`{target}` is the config itself; name the place that the functions read"
         )));
     }
-    let mut upload = Upload { store, config, target, files: Vec::new() };
+    let mut upload = Upload { store, config, target, is_dry, files: Vec::new() };
     let mut document: DocumentMut =
         config.source.text.parse().map_err(|error| Error::Refused(format!("{error}")))?;
     rewrite(document.get_mut("lake"), &mut |text| upload.folder("lake", text))?;
@@ -60,32 +90,72 @@ pub fn upload_config(
         rewrite(dataset.get_mut("references"), &mut |text| upload.reference(text))?;
     }
 
-    let text = document.to_string();
-    check_config(&**store, target, text.clone())?;
-    replace(&**store, target, text, on_edits)?;
-    Ok(upload.files)
+    let text = unlinked(&document.to_string());
+    let live = Live::read(&**store, target)?;
+    let changed = live.changes_to(&text, on_edits)?;
+    if !is_dry {
+        check_config(&**store, target, text.clone())?;
+        let text = match live.text() {
+            // Publishing the same config again is no step for a rollback to undo.
+            Some(present) if unlinked(present) == text => present.to_owned(),
+            Some(present) => text + &keep(&**store, target, present)?,
+            None => text,
+        };
+        live.replace(text)?;
+    }
+    Ok(Uploaded { files: upload.files, changed })
 }
 
-fn replace(store: &dyn Store, target: &Location, text: String, on_edits: OnEdits) -> Result<()> {
-    // An edit is noted before it is made, so the journal that is read second knows of all that `live` holds.
-    let (live, version) = store.get(target)?.unzip();
-    let journal = Journal::read(store, target)?;
-    if let (Some(live), OnEdits::Refuse) = (live, on_edits) {
-        let undone = journal.undone_by(&String::from_utf8_lossy(&live), &text);
-        if !undone.is_empty() {
+/// What lies at a target, as it was read.
+pub(crate) struct Live<'a> {
+    store: &'a dyn Store,
+    target: &'a Location,
+    found: Option<(String, Version)>,
+    journal: Journal,
+}
+
+impl<'a> Live<'a> {
+    pub(crate) fn read(store: &'a dyn Store, target: &'a Location) -> Result<Self> {
+        // An edit is noted before it is made, so the journal that is read second knows of all that the text holds.
+        let found =
+            store.get(target)?.map(|(text, version)| (String::from_utf8_lossy(&text).into(), version));
+        Ok(Self { store, target, found, journal: Journal::read(store, target)? })
+    }
+
+    pub(crate) fn text(&self) -> Option<&str> {
+        self.found.as_ref().map(|(text, _)| text.as_str())
+    }
+
+    /// The settings that `next` would change, without those inside a table that is added or removed whole.
+    pub(crate) fn changes_to(&self, next: &str, on_edits: OnEdits) -> Result<Vec<String>> {
+        let undone = self.text().map(|live| self.journal.undone_by(live, next)).unwrap_or_default();
+        if on_edits == OnEdits::Refuse && !undone.is_empty() {
             return Err(Error::Refused(format!(
-                "this would undo what `lakegate sql` changed in `{target}`: {}; make the same changes in your \
+                "this would undo what `lakegate sql` changed in `{}`: {}; make the same changes in your \
                  config, or undo them with `--force`",
+                self.target,
                 listed(undone)
             )));
         }
+        let changed = differences(self.text().unwrap_or_default(), next);
+        let is_outermost =
+            |path: &&String| !path.match_indices('.').any(|(end, _)| changed.contains(&path[..end]));
+        Ok(changed.iter().filter(is_outermost).cloned().collect())
     }
-    match store.put(target, text.into(), version.map_or(PutMode::Create, PutMode::Replace)) {
-        Ok(()) => journal.clear(store),
-        Err(lakegate_store::Error::Conflict(_)) => {
-            Err(Error::Refused(format!("`{target}` was changed by someone else just now; publish again")))
+
+    pub(crate) fn replace(self, text: String) -> Result<()> {
+        let Self { store, target, found, journal } = self;
+        match store.put(
+            target,
+            text.into(),
+            found.map_or(PutMode::Create, |(_, version)| PutMode::Replace(version)),
+        ) {
+            Ok(()) => journal.clear(store),
+            Err(lakegate_store::Error::Conflict(_)) => {
+                Err(Error::Refused(format!("`{target}` was changed by someone else just now; publish again")))
+            }
+            Err(error) => Err(error.into()),
         }
-        Err(error) => Err(error.into()),
     }
 }
 
@@ -110,6 +180,7 @@ struct Upload<'a> {
     store: &'a Arc<dyn Store>,
     config: &'a Config,
     target: &'a Location,
+    is_dry: bool,
     files: Vec<Location>,
 }
 
@@ -150,7 +221,7 @@ impl Upload<'_> {
         let folder = format!("_published/{}", hex_128(hasher.finalize()));
         for object in &objects {
             let copy = self.target.parent().join(&folder).join(&key_of(object));
-            if self.store.head(&copy)?.is_none() {
+            if !self.is_dry && self.store.head(&copy)?.is_none() {
                 let mut upload = self.store.upload(&copy)?;
                 io::copy(&mut object.stream()?, &mut upload)?;
                 upload.finish()?;

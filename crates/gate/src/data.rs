@@ -205,6 +205,8 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) base: Location,
     /// Where the data stands in the history of its metrics.
     pub(crate) data_time: DateTime<Utc>,
+    /// The data is from another time than that history.
+    pub(crate) is_backfill: bool,
     /// The run that is being replayed, which is no part of its own history.
     pub(crate) replayed: Option<&'a str>,
 }

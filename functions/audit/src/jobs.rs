@@ -23,6 +23,12 @@ impl Jobs {
         }
         let is_taken = self.settle("the snapshot", monitoring::take_snapshot(gate));
         self.done["snapshot"] = json!(is_taken);
+        for dataset in shuffled(&gate.config.datasets) {
+            let job = format!("expiring the quarantine of `{}`", dataset.name);
+            if let Some(records @ 1..) = self.settle(&job, monitoring::apply_retention(gate, dataset)) {
+                self.done["expired"][&dataset.name] = json!(records);
+            }
+        }
     }
 
     /// Merges come first, so that an audit of an Iceberg table sees their records.

@@ -2,6 +2,7 @@
 //!
 //! Only the few fields that matter are read, so an event is not refused for lacking one that does not.
 
+use lakegate_gate::TimeRange;
 use lakegate_model::Location;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -19,6 +20,32 @@ pub(crate) struct Delivery {
     /// What the key means if it is URL-encoded, where AWS does not say whether it is.
     pub(crate) if_encoded: Option<Location>,
     pub(crate) etag: Option<String>,
+    pub(crate) is_backfill: bool,
+    /// An object whose time is outside it is left alone.
+    pub(crate) range: TimeRange,
+}
+
+impl Delivery {
+    fn of(location: Location) -> Self {
+        let range = TimeRange::default();
+        Self { location, version_id: None, if_encoded: None, etag: None, is_backfill: false, range }
+    }
+
+    /// With the `backfill`, `since` and `until` of a caller. An empty text is as good as none.
+    fn with_options(self, options: &Value) -> Result<Self, Failure> {
+        let end = |name: &str| match &options[name] {
+            Value::Null => None,
+            Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
+            other => Some(other.to_string()),
+        };
+        let range =
+            TimeRange::parse(end("since").as_deref(), end("until").as_deref()).map_err(Failure::BadEvent)?;
+        match options["backfill"] {
+            Value::Null => Ok(Self { range, ..self }),
+            Value::Bool(is_backfill) => Ok(Self { is_backfill, range, ..self }),
+            _ => Err(Failure::BadEvent("`backfill` must be true or false, without quotes".to_owned())),
+        }
+    }
 }
 
 /// One message of an SQS batch.
@@ -66,7 +93,8 @@ pub(crate) fn deliveries(event: &Value) -> Result<Vec<Delivery>, Failure> {
             literal(
                 either(&event["BatchInput"], item, ["bucket", "Bucket"]),
                 either(item, item, ["key", "Key"]),
-            )
+            )?
+            .with_options(&event["BatchInput"])
             .map(|one| vec![one])
         })
     } else if event["Event"] == "s3:TestEvent" {
@@ -80,7 +108,7 @@ pub(crate) fn deliveries(event: &Value) -> Result<Vec<Delivery>, Failure> {
     } else if let Some(path) = event["path"].as_str() {
         let here = Location::Local(std::env::current_dir().unwrap_or_default());
         let location = here.resolve(path).map_err(Failure::BadEvent)?;
-        Ok(vec![Delivery { location, version_id: None, if_encoded: None, etag: None }])
+        Ok(vec![Delivery::of(location).with_options(event)?])
     } else if let Some(wrapped) =
         ["Input", "Payload"].iter().map(|key| &event[key]).find(|inner| inner.is_object())
     {
@@ -88,7 +116,7 @@ pub(crate) fn deliveries(event: &Value) -> Result<Vec<Delivery>, Failure> {
     } else {
         let named =
             literal(either(event, event, ["bucket", "Bucket"]), either(event, event, ["key", "Key"]))?;
-        Ok(vec![Delivery { version_id: version(&event["version_id"]), ..named }])
+        Ok(vec![Delivery { version_id: version(&event["version_id"]), ..named }.with_options(event)?])
     }
 }
 
@@ -133,7 +161,7 @@ fn literal(bucket: Option<&str>, key: Option<&str>) -> Result<Delivery, Failure>
     let (bucket, key) =
         bucket.zip(key).ok_or_else(|| Failure::BadEvent(format!("the event names no object; {FORMS}")))?;
     let location = Location::S3 { bucket: bucket.to_owned(), key: key.to_owned() };
-    Ok(Delivery { location, version_id: None, if_encoded: None, etag: None })
+    Ok(Delivery::of(location))
 }
 
 fn version(id: &Value) -> Option<String> {
@@ -188,6 +216,21 @@ mod tests {
         };
         assert_eq!(second("day%3D1/a+b").as_deref(), Some("s3://b/day=1/a b"));
         assert_eq!(second("day=1/a b"), None);
+    }
+
+    #[test]
+    fn a_backfill_is_named_beside_the_key_or_for_a_whole_batch() {
+        let single = json!({"bucket": "b", "key": KEY, "backfill": true, "since": "2021-03-01", "until": ""});
+        let batch = json!({"BatchInput": single, "Items": [{"Key": KEY}]});
+        for form in [&single, &batch] {
+            let Delivery { is_backfill, range, .. } = deliveries(form).unwrap().remove(0);
+            assert_eq!((is_backfill, Ok(range)), (true, TimeRange::parse(Some("2021-03-01"), None)));
+        }
+        for (name, value) in [("backfill", json!("true")), ("since", json!(2021))] {
+            let mut form = single.clone();
+            form[name] = value;
+            assert!(matches!(deliveries(&form), Err(Failure::BadEvent(_))), "{form}");
+        }
     }
 
     #[test]

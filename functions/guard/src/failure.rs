@@ -12,6 +12,8 @@ pub(crate) enum Failure {
     BadEvent(String),
     /// The caller asked for a held object to be a failure.
     ObjectHeld(String),
+    /// The caller asked for that, and the object waits for a pause to end.
+    DatasetPaused(String),
 }
 
 impl From<Failure> for Diagnostic {
@@ -21,6 +23,7 @@ impl From<Failure> for Diagnostic {
             Failure::BadConfig(message) => ("BadConfig", message),
             Failure::BadEvent(message) => ("BadEvent", message),
             Failure::ObjectHeld(message) => ("ObjectHeld", message),
+            Failure::DatasetPaused(message) => ("DatasetPaused", message),
         };
         Self { error_type: error_type.to_owned(), error_message }
     }

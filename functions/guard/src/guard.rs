@@ -5,8 +5,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use lakegate_aws::Aws;
 use lakegate_config::{Config, Dataset};
-use lakegate_gate::{Environment, Error, Gate, LiveConfig};
-use lakegate_model::{Location, RunResult};
+use lakegate_gate::{Environment, Error, Gate, LiveConfig, RunOptions, TimeRange};
+use lakegate_model::{Closed, Location, RunResult};
 use serde_json::{Value, json};
 
 use crate::event::{Delivery, Message, deliveries};
@@ -70,15 +70,8 @@ impl Guard {
             return Ok(json!({"batchItemFailures": failed.collect::<Vec<_>>()}));
         }
         let mut outcomes = gate_all(deliveries(event)?, false)?;
-        if let Some(held) =
-            outcomes.iter().find(|outcome| event["fail_if_held"] == true && outcome["outcome"] == "held")
-        {
-            let (source, reason) = (held["source"].as_str(), held["result"]["hold"]["reason"].as_str());
-            return Err(Failure::ObjectHeld(format!(
-                "`{}` is held: {}",
-                source.unwrap_or_default(),
-                reason.unwrap_or_default()
-            )));
+        if event["fail_if_held"] == true {
+            outcomes.iter().try_for_each(fail_if_waiting)?;
         }
         if outcomes.len() == 1 {
             return Ok(outcomes.remove(0));
@@ -114,6 +107,16 @@ impl Guard {
     }
 }
 
+fn fail_if_waiting(reply: &Value) -> Result<(), Failure> {
+    let source = reply["source"].as_str().unwrap_or_default();
+    let reason = reply["result"]["hold"]["reason"].as_str().unwrap_or_default();
+    match reply["outcome"].as_str() {
+        Some("held") => Err(Failure::ObjectHeld(format!("`{source}` is held: {reason}"))),
+        Some("paused") => Err(Failure::DatasetPaused(format!("`{source}` waits for `lakegate resume`"))),
+        _ => Ok(()),
+    }
+}
+
 /// The time for reading, which leaves some to commit and publish. A local emulator gives no usable deadline.
 fn reading_time(ends_at: SystemTime) -> Option<Duration> {
     let left = ends_at.duration_since(SystemTime::now()).ok()?;
@@ -135,7 +138,7 @@ impl Invocation<'_> {
             )]);
         }
         let gate = |(dataset, _): &(&Dataset, String)| {
-            self.gate_object(dataset, &location, delivery.version_id.as_deref(), is_last_chance)
+            self.gate_object(dataset, &location, delivery, is_last_chance)
         };
         takers.into_iter().map(gate).collect()
     }
@@ -169,26 +172,45 @@ impl Invocation<'_> {
         &self,
         dataset: &Dataset,
         location: &Location,
-        version_id: Option<&str>,
+        delivery: &Delivery,
         is_last_chance: bool,
     ) -> Result<Value, Failure> {
+        let not_gated = |error: Error| Failure::Retryable(format!("`{location}` was not gated: {error}"));
+        if delivery.range != TimeRange::default() {
+            let entry =
+                self.gate.environment.store.head(location).map_err(|error| not_gated(error.into()))?;
+            let Some(entry) = entry else { return Ok(logged("gone", location, None)) };
+            if !delivery.range.contains(self.gate.time_of(dataset, &entry)) {
+                return Ok(logged("out_of_range", location, None));
+            }
+        }
         // An object is too large only if it had most of an invocation to itself.
         let used = self.started.elapsed();
         let had_its_chance = is_last_chance
             || self.gate.environment.deadline.is_none_or(|deadline| used * 5 < deadline - self.started);
-        let gated = self.gate.run_version(dataset, location, version_id).or_else(|error| match error {
+        let (version_id, is_backfill) = (delivery.version_id.as_deref(), delivery.is_backfill);
+        let options = RunOptions { version_id, is_backfill, ..RunOptions::default() };
+        let gated = self.gate.run_with(dataset, location, options).or_else(|error| match error {
             Error::Store(lakegate_store::Error::OutOfTime(_)) if !had_its_chance => Err(error),
-            error => self.gate.hold_unread(dataset, location, version_id, error),
+            error => self.gate.hold_unread(dataset, location, options, error),
         });
         match gated {
             Ok(gated) => {
                 if gated.is_new {
                     println!("{}", lakegate_alerts::metrics_line(&gated.result));
                 }
-                Ok(logged(if gated.result.loaded { "loaded" } else { "held" }, location, Some(gated.result)))
+                let outcome = match gated.result.closed {
+                    Some(Closed::Retracted) => "retracted",
+                    Some(Closed::Dismissed) => "dismissed",
+                    None if gated.result.loaded => "loaded",
+                    None => "held",
+                };
+                Ok(logged(outcome, location, Some(gated.result)))
             }
+            // A retry would end among the dead letters. `lakegate resume` finds the object by listing.
+            Err(Error::Paused(_)) => Ok(logged("paused", location, None)),
             Err(error) if error.is_missing(location) => Ok(logged("gone", location, None)),
-            Err(error) => Err(Failure::Retryable(format!("`{location}` was not gated: {error}"))),
+            Err(error) => Err(not_gated(error)),
         }
     }
 }

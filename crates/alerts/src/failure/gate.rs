@@ -21,6 +21,10 @@ pub(super) struct Detail {
     dataset: String,
     #[serde(default)]
     source: String,
+    #[serde(default)]
+    context: Context,
+    #[serde(default)]
+    backfill: bool,
     audit: Option<String>,
     owner: Option<String>,
     hold: Option<Hold>,
@@ -36,6 +40,12 @@ pub(super) struct Detail {
     downstream: Vec<Downstream>,
     #[serde(default)]
     num_downstream: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Context {
+    run_id: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -95,6 +105,7 @@ pub(super) fn failure(detail: Detail) -> Option<Failure> {
         rules: detail.failed_rules.iter().map(|rule| (rule.title(), rule.failed_rows)).collect(),
         // A digest adds these up, and an audit's records have been counted before.
         rows: detail.rows.filter(|_| detail.audit.is_none()),
+        is_backfill: detail.backfill,
         id: detail.result_id,
         dataset,
         owner,
@@ -162,10 +173,14 @@ impl Detail {
             return format!("\nTo audit it again:\n  lakegate audit {end_of_flags}{}\n", word(audit));
         }
         let mut commands = String::new();
-        if !self.dataset.is_empty() && !self.source.is_empty() {
-            let end_of_flags = if self.dataset.starts_with('-') { "-- " } else { "" };
-            let arguments = format!("{end_of_flags}{} {}", word(&self.dataset), word(&self.source));
-            commands += &format!("\nTo see the whole result:\n  lakegate run {arguments}\n");
+        if !self.dataset.is_empty() {
+            let run =
+                self.context.run_id.as_deref().map(|id| format!(" --run {}", word(id))).unwrap_or_default();
+            let arguments = match self.dataset.starts_with('-') {
+                true => format!("{run} -- {}", word(&self.dataset)),
+                false => format!(" {}{run}", word(&self.dataset)),
+            };
+            commands += &format!("\nTo see the whole result:\n  lakegate status{arguments}\n");
         }
         if let Some(file) = &self.quarantine_file {
             let command = match file.starts_with("s3://") {

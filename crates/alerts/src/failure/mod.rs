@@ -33,6 +33,9 @@ pub(crate) struct Failure {
     /// What a digest adds up: the failed records of each failed rule, and all records by fate.
     pub(crate) rules: BTreeMap<String, u64>,
     pub(crate) rows: Option<Rows>,
+    /// It is told only in a digest, once its backfill has gone quiet.
+    #[serde(default)]
+    pub(crate) is_backfill: bool,
 }
 
 impl Failure {
@@ -69,7 +72,9 @@ impl Failure {
 
     /// Names the failures that may share a digest: those that the same subscribers would get.
     pub(crate) fn group(&self) -> String {
-        fingerprint(&[&self.sender, &self.dataset, self.owner.as_deref().unwrap_or_default()], 32)
+        // A backfill has a group of its own, so that it delays no news of today's data.
+        let sender = if self.is_backfill { "backfill" } else { &self.sender };
+        fingerprint(&[sender, &self.dataset, self.owner.as_deref().unwrap_or_default()], 32)
     }
 
     /// The message about this failure alone.

@@ -72,6 +72,12 @@ impl Notifier {
         if window.has_reported(&failure.id) {
             return Ok(Outcome::Duplicate);
         }
+        if failure.is_backfill {
+            // First, so that no flush finds the failure under a window that has run out.
+            self.windows.prolong(&group, now)?;
+            self.backlog.add(&group, &failure, now)?;
+            return Ok(Outcome::Queued);
+        }
         self.backlog.add(&group, &failure, now)?;
 
         if self.window_length.is_zero() {

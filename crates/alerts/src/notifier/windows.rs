@@ -82,6 +82,11 @@ impl Windows {
         self.write(group, Document { opened_at: Some(now), ..last.document.clone() }, last.unchanged.clone())
     }
 
+    /// Has the window begin again at `now`, so that it ends only after a quiet spell.
+    pub(super) fn prolong(&self, group: &str, now: DateTime<Utc>) -> Result<(), Error> {
+        self.update(group, now, |document| document.opened_at = document.opened_at.max(Some(now)))
+    }
+
     /// Undoes [`Windows::open`], unless yet another window has been opened.
     pub(super) fn take_back(&self, group: &str, last: &Window, now: DateTime<Utc>) -> Result<(), Error> {
         self.update(group, now, |document| {

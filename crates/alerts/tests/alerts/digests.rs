@@ -24,6 +24,21 @@ fn the_rest_of_a_window_becomes_a_digest() {
 }
 
 #[test]
+fn a_backfill_gives_one_digest_when_it_has_gone_quiet_and_delays_no_other_alert() {
+    let rig = Rig::new();
+    for number in 0..10 {
+        let (mut backfilled, now) = (failure(number), number as i64 * (WINDOW - 1));
+        backfilled["detail"]["backfill"] = true.into();
+        assert_eq!(rig.notifier.flush(at(now)), Ok(0));
+        assert_eq!(rig.notifier.receive(&backfilled, at(now)), Ok(Outcome::Queued));
+    }
+    assert_eq!(rig.notifier.receive(&failure(77), at(9 * WINDOW)), Ok(Outcome::Sent));
+    assert_eq!(rig.notifier.flush(at(10 * WINDOW)), Ok(1));
+    assert_eq!(rig.subjects()[1..], ["[lakegate] orders: 10 failures in a backfill"]);
+    assert!((0..10).all(|number| rig.mentions(number) == 1));
+}
+
+#[test]
 fn a_thousand_failures_delivered_twice_by_many_workers_give_two_messages() {
     let rig = Rig::new();
     thread::scope(|scope| {

@@ -5,6 +5,7 @@ use lakegate_gate::Gate;
 use lakegate_model::text::{counted, printable};
 
 use crate::Status;
+use crate::change::Change;
 use crate::context::{Context, dataset_named};
 use crate::present;
 
@@ -25,6 +26,8 @@ pub(crate) struct Accept {
     /// The UTC day on which the new normal began [default: the latest unbroken run of anomalies]
     #[arg(long, value_name = "YYYY-MM-DD")]
     since: Option<NaiveDate>,
+    #[command(flatten)]
+    change: Change,
 }
 
 impl Accept {
@@ -36,13 +39,23 @@ impl Accept {
             Some(name) => &super::audit::audit_named(&config, name)?.settings,
             None => dataset_named(&config, &self.dataset)?,
         };
-        let accepted = gate.accept(dataset, self.metric.as_deref(), since)?;
+        let metric = self.metric.as_deref();
+        let mut accepted = gate.accept(dataset, metric, since, true)?;
+        if !accepted.is_empty() && !self.change.dry_run {
+            let begun = self.change.begin(context, gate, "accept", Some(dataset), metric)?;
+            accepted = gate.accept(dataset, metric, since, false)?;
+            begun.end(&format!("accepted a new normal of {}", counted(accepted.len() as u64, "metric")))?;
+        }
+        let has = if self.change.dry_run { "would have" } else { "has" };
         for acceptance in &accepted {
             if context.json {
                 present::json(acceptance)?;
             } else {
                 let runs = counted(acceptance.runs.len() as u64, "run");
-                present::line(&printable(&format!("`{}` has a new normal, from {runs}", acceptance.metric)))?;
+                present::line(&printable(&format!(
+                    "`{}` {has} a new normal, from {runs}",
+                    acceptance.metric
+                )))?;
             }
         }
         match since {

@@ -4,6 +4,7 @@ use lakegate_gate::{Compaction, Gate};
 use lakegate_model::text::{counted, printable};
 
 use crate::Status;
+use crate::change::Change;
 use crate::context::{Context, dataset_named};
 use crate::present;
 
@@ -21,9 +22,8 @@ pub(crate) struct Compact {
     /// Merge files up to this size
     #[arg(long, value_name = "MIB", default_value = "128", value_parser = clap::value_parser!(u32).range(1..))]
     target_mib: u32,
-    /// Show what would happen, and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    change: Change,
 }
 
 impl Compact {
@@ -33,15 +33,21 @@ impl Compact {
             Gate { environment: &context.environment, config: &config },
             dataset_named(&config, &self.dataset)?,
         );
-        let compaction = Compaction { target_bytes: u64::from(self.target_mib) << 20, dry_run: self.dry_run };
+        let dry_run = self.change.dry_run;
+        let compaction = Compaction { target_bytes: u64::from(self.target_mib) << 20, dry_run };
+        let begun = self.change.begin(context, gate, "compact", Some(dataset), None)?;
         let done = context.progress.during(|| gate.compact(dataset, compaction))?;
+        let (before, after) = (counted(done.files_before, "file"), counted(done.files_after, "file"));
+        begun.end(&format!(
+            "merged {before} into {after}, and retyped {}",
+            counted(done.retyped.len() as u64, "column")
+        ))?;
         if context.json {
             present::json(&done)?;
         } else if done.files_before == 0 && done.retyped.is_empty() {
             present::note("nothing to compact");
         } else {
-            let (before, after) = (counted(done.files_before, "file"), counted(done.files_after, "file"));
-            let (merged, is) = if self.dry_run { ("would merge", "would be") } else { ("merged", "is now") };
+            let (merged, is) = if dry_run { ("would merge", "would be") } else { ("merged", "is now") };
             present::line(&format!("{merged} {before} into {after}, with {}", counted(done.rows, "record")))?;
             done.retyped.iter().try_for_each(|(column, kind)| {
                 present::line(&printable(&format!("`{column}` {is} `{kind}`")))

@@ -5,6 +5,7 @@ use lakegate_model::Rows;
 use lakegate_model::text::counted;
 
 use crate::Status;
+use crate::change::Change;
 use crate::context::{Context, dataset_named};
 use crate::present::{self, Mood};
 
@@ -23,9 +24,8 @@ pub(crate) struct Replay {
     /// Only this run
     #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     run: Option<String>,
-    /// Show what would happen, and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    change: Change,
 }
 
 impl Replay {
@@ -35,14 +35,20 @@ impl Replay {
             Gate { environment: &context.environment, config: &config },
             dataset_named(&config, &self.dataset)?,
         );
+        let (unsettled, dry_run) = (gate.unsettled(dataset, self.run.as_deref())?, self.change.dry_run);
+        if unsettled.is_empty() {
+            present::note("nothing to replay");
+            return Ok(Status::Fine);
+        }
+        let begun = self.change.begin(context, gate, "replay", Some(dataset), self.run.as_deref())?;
         let (mut status, mut runs, mut rows) = (Status::Fine, 0, Rows::default());
-        for run in gate.unsettled(dataset, self.run.as_deref())? {
-            match context.progress.during(|| gate.replay(dataset, &run, self.dry_run)) {
+        for run in unsettled {
+            match context.progress.during(|| gate.replay(dataset, &run, dry_run)) {
                 Ok(Some(gated)) => {
                     status = status.max(Status::failed_if(gated.result.stops_pipeline()));
                     runs += 1;
                     rows += gated.result.rows;
-                    present::gated(context, &gated, Mood::Replayed { is_dry: self.dry_run })?;
+                    present::gated(context, &gated, Mood::Replayed { is_dry: dry_run })?;
                 }
                 Ok(None) => {}
                 Err(error) if error.is_about_dataset() => return Err(error.into()),
@@ -52,13 +58,18 @@ impl Replay {
                 }
             }
         }
+        let summary = format!("{}; {}", counted(runs, "run"), present::fates(rows));
+        begun.end(&format!(
+            "{summary}{}",
+            if status == Status::Trouble { "; others ended in errors" } else { "" }
+        ))?;
         match runs {
             0 => present::note("nothing to replay"),
-            _ if self.dry_run => {
+            _ if dry_run => {
                 present::note(&format!("nothing was changed; a replay would give {}", present::fates(rows)))
             }
             1 => {}
-            _ => present::note(&format!("{}; {}", counted(runs, "run"), present::fates(rows))),
+            _ => present::note(&summary),
         }
         Ok(status)
     }

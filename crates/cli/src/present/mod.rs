@@ -4,6 +4,7 @@ mod profile;
 mod progress;
 mod result;
 mod rows;
+mod status;
 mod table;
 
 use std::io::{self, ErrorKind, Write};
@@ -17,6 +18,7 @@ pub(crate) use self::profile::{profile, profile_notes};
 pub(crate) use self::progress::ProgressBar;
 pub(crate) use self::result::{Mood, fates, gated, samples};
 pub(crate) use self::rows::{RowFormat, RowPrinter};
+pub(crate) use self::status::{operations, pause, status};
 pub(crate) use self::table::Table;
 
 /// A line of the result. A reader that has left, such as `head`, changes neither the work nor its exit status.

@@ -88,6 +88,7 @@ impl Trial {
         let context = Context {
             now: now(),
             data_time: now(),
+            is_backfill: false,
             reference: &|alias| {
                 self.reference
                     .as_deref()

@@ -24,7 +24,7 @@ const SLACK: usize = 16;
 struct Line {
     version: u32,
     id: String,
-    /// None if it is no first look. Its line saves reading it again to find that out.
+    /// None if it is no first look, or is of a backfill. Its line saves reading it again to find that out.
     result: Option<RunResult>,
 }
 
@@ -133,5 +133,5 @@ fn trimmed(mut result: RunResult) -> Option<RunResult> {
         rule.message = None;
         rule.labels.clear();
     }
-    result.is_first_look().then_some(result)
+    (result.is_first_look() && !result.backfill).then_some(result)
 }

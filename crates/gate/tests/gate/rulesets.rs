@@ -33,9 +33,9 @@ fn a_ruleset_is_fetched_and_checked_and_stays_in_glue_when_published() {
     assert!(load("broken").unwrap_err().to_string().contains("glue://broken"));
 
     let target = Location::Local(folder.path().join("published/lakegate.toml"));
-    let files =
+    let uploaded =
         upload_config(&environment.store, &load("orders").unwrap(), &target, OnEdits::Refuse).unwrap();
-    assert_eq!(files, []);
+    assert_eq!(uploaded.files, []);
     let published = load_config(&environment, &target).unwrap();
     assert_eq!(published.datasets[0].ruleset.as_ref().unwrap().rules[0].to_string(), "RowCount > 0");
 }

@@ -89,6 +89,7 @@ fn in_context<T>(work: impl FnOnce(&Context) -> T) -> T {
     work(&Context {
         now,
         data_time: now,
+        is_backfill: false,
         reference: &|alias| Ok((alias == "other").then(records)),
         files: &|_| Ok(Vec::new()),
         history: &|_| Ok(Vec::<Past>::new()),

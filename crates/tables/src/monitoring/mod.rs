@@ -8,6 +8,7 @@ mod columnar;
 mod expectations;
 mod report;
 mod results;
+mod retention;
 mod rollup;
 mod upkeep;
 mod view;
@@ -22,6 +23,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::report::take_snapshot;
 use self::results::ResultTable;
+pub use self::retention::apply_retention;
 pub use self::rollup::roll_up;
 pub use self::upkeep::catch_up;
 

@@ -9,18 +9,19 @@ use serde::{Deserialize, Serialize};
 
 use super::archive::Archive;
 use super::rollup::MANY;
-use super::{folder, now, read_document, roll_up, take_snapshot};
+use super::{apply_retention, folder, now, read_document, roll_up, take_snapshot};
 
-/// The hours in which each job was last done. It only saves time: both jobs are safe to repeat.
+/// The hours in which each job was last done. It only saves time: every job is safe to repeat.
 #[derive(Default, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Done {
     version: u32,
     rolled_up: Option<DateTime<Utc>>,
     snapshot: Option<DateTime<Utc>>,
+    expired: Option<DateTime<Utc>>,
 }
 
-/// Rolls up and takes the snapshot, where that is due. Otherwise it costs one read, and a short listing for each
-/// dataset.
+/// Rolls up, takes the snapshot and expires quarantine, where that is due. Otherwise it costs one read, and a
+/// short listing for each dataset.
 pub fn catch_up(gate: Gate) -> Result<()> {
     let (store, location) = (&*gate.environment.store, folder(gate).join("upkeep.json"));
     let before: Done = read_document(store, &location)?.0.unwrap_or_default();
@@ -42,11 +43,22 @@ pub fn catch_up(gate: Gate) -> Result<()> {
         take_snapshot(gate)?;
         done.snapshot = hour;
     }
+    let mut expired = Ok(());
+    if before.expired != hour
+        && gate.config.datasets.iter().any(|dataset| dataset.quarantine_retention.is_some())
+    {
+        for dataset in &gate.config.datasets {
+            expired = expired.and(apply_retention(gate, dataset).map(drop));
+        }
+        if expired.is_ok() {
+            done.expired = hour;
+        }
+    }
     if done != before {
         let done = Done { version: stored::VERSION, ..done };
         store.put(&location, stored::encode(&done).into(), PutMode::Overwrite)?;
     }
-    rolled_up
+    rolled_up.and(expired)
 }
 
 fn many_wait(gate: Gate, dataset: &Dataset) -> Result<bool> {

@@ -124,7 +124,7 @@ fn a_batch_gives_one_alert_and_a_later_process_sends_the_digest() {
     let [alert] = &function.published[..] else { panic!("{:?}", function.published) };
     assert_eq!(alert["TopicArn"], TOPIC);
     assert_eq!(alert["Subject"], "[lakegate] orders: 1 rule failed");
-    assert!(alert["Message"].contains("lakegate run orders s3://lake/landing/orders/a.csv"));
+    assert!(alert["Message"].contains("lakegate status orders"));
     let attributes: BTreeMap<_, _> = (1..=2)
         .map(|n| format!("MessageAttributes.entry.{n}"))
         .map(|at| (&*alert[&format!("{at}.Name")], &*alert[&format!("{at}.Value.StringValue")]))

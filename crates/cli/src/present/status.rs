@@ -1,0 +1,145 @@
+//! The state of a dataset, and the log of changes.
+
+use std::io;
+
+use chrono::{DateTime, Utc};
+use console::style;
+use lakegate_gate::{DatasetStatus, Held, Operation, Pause, Unfinished};
+use lakegate_model::text::{counted, grouped, printable};
+use lakegate_model::{HoldCause, stored};
+use serde_json::{Value, json};
+
+use super::{Table, fates, json, line, note};
+use crate::context::Context;
+
+const PENDING_SHOWN: usize = 5;
+const HELD_SHOWN: usize = 20;
+/// Enough of a run's id to name it in a command.
+const ID_DIGITS: usize = 12;
+
+pub(crate) fn status(context: &Context, dataset: &str, status: &DatasetStatus) -> io::Result<()> {
+    if context.json {
+        return json(&document(dataset, status));
+    }
+    let DatasetStatus { pending, held, quarantined, paused, unfinished, last_load } = status;
+    let fact = |label: &str, text: &str| line(&format!("  {label:<12}{}", printable(text)));
+    let more = |all: usize, shown: usize| match all.saturating_sub(shown) {
+        0 => Ok(()),
+        rest => fact("", &format!("… and {} more; `--json` lists all", grouped(rest as u64))),
+    };
+    let counts = format!(
+        "{} pending, {} held, {} in quarantine",
+        grouped(pending.len() as u64),
+        grouped(held.len() as u64),
+        counted(*quarantined, "record")
+    );
+    line(&format!("{}  {counts}", style(dataset).bold()))?;
+    let load = last_load.as_ref().map(|word| &word.result).map(|result| {
+        format!("{}  {}  {}", time(result.started_at), context.short(&result.source), fates(result.rows))
+    });
+    fact("last load", load.as_deref().unwrap_or("none"))?;
+    paused.iter().try_for_each(|paused| fact("paused", &pause(paused)))?;
+    pending.iter().take(PENDING_SHOWN).try_for_each(|object| fact("pending", &context.short(object)))?;
+    more(pending.len(), PENDING_SHOWN)?;
+    for held in held.iter().take(HELD_SHOWN) {
+        fact(
+            "held",
+            &format!("{}  run {}", context.short(&held.result.source), short_id(&held.result.run_id)),
+        )?;
+        held.result.hold.iter().try_for_each(|hold| fact("", &hold.reason))?;
+        fact("", &way_out(dataset, held))?;
+    }
+    more(held.len(), HELD_SHOWN)?;
+    for work in unfinished {
+        let work = match work {
+            Unfinished::Commit { object, .. } => {
+                format!("a change to the records of {}", context.short(object))
+            }
+            Unfinished::Compaction => "a compaction".to_owned(),
+            Unfinished::Erasure => "an erasure".to_owned(),
+        };
+        fact("unfinished", &format!("{work}; if it was interrupted, repeat its command"))?;
+    }
+    Ok(())
+}
+
+fn document(dataset: &str, status: &DatasetStatus) -> Value {
+    let held = |held: &Held| {
+        let (result, hold) = (&held.result, held.result.hold.as_ref());
+        json!({
+            "run_id": result.run_id,
+            "object": result.source,
+            "since": result.started_at,
+            "cause": hold.map(|hold| hold.cause),
+            "reason": hold.map(|hold| &hold.reason),
+            "deleted": held.is_deleted,
+            "way_out": way_out(dataset, held),
+        })
+    };
+    let last_load = status.last_load.as_ref().map(|word| &word.result).map(|result| {
+        json!({"time": result.started_at, "run_id": result.run_id, "object": result.source, "rows": result.rows})
+    });
+    json!({
+        "version": stored::VERSION,
+        "dataset": dataset,
+        "pending": status.pending.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "held": status.held.iter().map(held).collect::<Vec<_>>(),
+        "quarantined": status.quarantined,
+        "paused": status.paused,
+        "unfinished": status.unfinished,
+        "last_load": last_load,
+    })
+}
+
+fn way_out(dataset: &str, held: &Held) -> String {
+    let run = format!("{dataset} --run {}", short_id(&held.result.run_id));
+    let dismiss = format!("`lakegate dismiss {run} --reason TEXT`");
+    let cause = held.result.hold.as_ref().map(|hold| hold.cause);
+    if held.is_deleted {
+        format!("the object has been deleted; deliver a mended one under its key, or {dismiss}")
+    } else if held.is_pending {
+        "the object or its setting has changed, so the next run gates it again".to_owned()
+    } else if held.result.was_judged() {
+        format!("deliver a mended file, or mend the config and `lakegate replay {run}`, or {dismiss}")
+    } else if cause == Some(HoldCause::Overwrite) {
+        format!("set `on_overwrite` and `lakegate run {dataset}`, or {dismiss}")
+    } else {
+        format!("remove the cause and `lakegate run {dataset}`, or {dismiss}")
+    }
+}
+
+/// `since 2025-03-01 09:00:00 UTC, by ops@host: the reason`.
+pub(crate) fn pause(Pause { since, who, reason }: &Pause) -> String {
+    let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    format!("since {}, by {who}{reason}", time(*since))
+}
+
+pub(crate) fn operations(context: &Context, operations: &[Operation]) -> io::Result<()> {
+    if context.json {
+        return operations.iter().try_for_each(json);
+    }
+    if operations.is_empty() {
+        note("no change is on record");
+    }
+    let mut table = Table::new(["time", "who", "what", "why", "outcome"]);
+    for Operation { time: began, action, outcome, .. } in operations {
+        let subject = action.subject.as_ref().map(|subject| context.short(subject));
+        let what = [Some(action.command.clone()), action.dataset.clone(), subject];
+        table.push([
+            time(*began),
+            action.who.clone(),
+            what.into_iter().flatten().collect::<Vec<_>>().join(" "),
+            action.reason.clone().unwrap_or_default(),
+            outcome.clone().unwrap_or_else(|| "did not finish, or is going on".to_owned()),
+        ]);
+    }
+    table.print()
+}
+
+fn time(time: DateTime<Utc>) -> String {
+    time.format("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
+fn short_id(run_id: &str) -> &str {
+    run_id.get(..ID_DIGITS).unwrap_or(run_id)
+}
