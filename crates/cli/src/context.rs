@@ -1,12 +1,15 @@
 //! What every command needs: the store, the clock, the config and the current folder.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
 use anyhow::{Context as _, Result, anyhow, bail};
 use lakegate_aws::Aws;
 use lakegate_config::{Config, Dataset, GLUE_SCHEME};
 use lakegate_dqdl::Ruleset;
-use lakegate_gate::{Environment, load_config, load_glue_ruleset, load_ruleset};
-use lakegate_model::Location;
+use lakegate_gate::{Environment, Mask, load_config, load_glue_ruleset, load_ruleset};
 use lakegate_model::text::{listed, nearest};
+use lakegate_model::{Location, RunResult};
 use lakegate_store::Store;
 
 use crate::Globals;
@@ -19,6 +22,8 @@ pub(crate) struct Context {
     pub(crate) json: bool,
     pub(crate) progress: ProgressBar,
     pub(crate) aws: Aws,
+    /// Of the datasets and audits in the config that was loaded last, so that no command can forget to mask a result.
+    masks: Mutex<HashMap<String, Mask>>,
 }
 
 impl Context {
@@ -29,6 +34,7 @@ impl Context {
         let bus = std::env::var("LAKEGATE_EVENT_BUS").ok().filter(|name| !name.is_empty());
         let environment = Environment {
             now: globals.now,
+            reveal: globals.reveal,
             progress: progress.follower(),
             catalog: Some(aws.catalog()),
             rulesets: Some(aws.rulesets()),
@@ -36,7 +42,15 @@ impl Context {
             ..Environment::new(aws.store())
         };
         let config_location = here.resolve(&globals.config).map_err(anyhow::Error::msg)?;
-        Ok(Self { environment, here, config_location, json: globals.json, progress, aws })
+        Ok(Self {
+            environment,
+            here,
+            config_location,
+            json: globals.json,
+            progress,
+            aws,
+            masks: Mutex::default(),
+        })
     }
 
     pub(crate) fn store(&self) -> &dyn Store {
@@ -75,8 +89,25 @@ impl Context {
                 "there is no config at `{}`; write one with `lakegate init`, or name yours with `--config`",
                 self.short(&missing)
             ),
-            loaded => Ok(loaded.inspect(|config| self.aws.use_roles(config.source_roles()))?),
+            loaded => Ok(loaded.inspect(|config| self.adopt(config))?),
         }
+    }
+
+    fn adopt(&self, config: &Config) {
+        self.aws.use_roles(config.source_roles());
+        let masks =
+            config.judged().map(|dataset| (dataset.name.clone(), Mask::of(&self.environment, dataset)));
+        *self.masks.lock().unwrap_or_else(PoisonError::into_inner) = masks.collect();
+    }
+
+    /// `result` as it may be shown.
+    pub(crate) fn masked(&self, result: &RunResult) -> RunResult {
+        let name = result.audit.as_ref().map(|name| format!("audits.{name}")).or(result.dataset.clone());
+        let (masks, mut result) = (self.masks.lock().unwrap_or_else(PoisonError::into_inner), result.clone());
+        if let Some(mask) = name.and_then(|name| masks.get(&name)) {
+            mask.result(&mut result);
+        }
+        result
     }
 }
 

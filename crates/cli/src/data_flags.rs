@@ -3,9 +3,11 @@
 use anyhow::{Result, anyhow};
 use clap::Args;
 use lakegate_config::{Config, Dataset, set_read_option};
-use lakegate_model::ReadOptions;
+use lakegate_gate::Mask;
+use lakegate_model::{Location, ReadOptions};
 
 use crate::context::{Context, dataset_named};
+use crate::present;
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading (all are detected by default)")]
@@ -90,13 +92,21 @@ pub(crate) struct DataFlags {
     /// Start from the settings, rules and stored schema of this dataset in the config
     #[arg(long, value_name = "NAME")]
     dataset: Option<String>,
+    /// Mask this column, besides those that the config names; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    sensitive: Vec<String>,
     #[command(flatten)]
     read: ReadFlags,
 }
 
 impl DataFlags {
-    /// The settings to read by, and the config if they come from one.
-    pub(crate) fn settings(&self, context: &Context) -> Result<(Dataset, Option<Config>)> {
+    /// The settings to read `data` by, and the config if they come from one. What is sensitive in a dataset is so
+    /// in all data that lies in its folders.
+    pub(crate) fn settings(
+        &self,
+        context: &Context,
+        data: &[&Location],
+    ) -> Result<(Dataset, Option<Config>)> {
         let (mut dataset, config) = match &self.dataset {
             Some(name) => {
                 let config = context.config()?;
@@ -104,6 +114,14 @@ impl DataFlags {
             }
             None => (Dataset::new("data", &context.here), None),
         };
+        dataset.sensitive.extend(self.sensitive.iter().cloned());
+        let Context { environment, config_location, .. } = context;
+        if let Err(error) = Mask::inherit(environment, config_location, data, &mut dataset, config.is_none())
+            && !environment.reveal
+        {
+            present::note("the config says which columns to mask; mend it, or read the data with `--reveal`");
+            return Err(error.into());
+        }
         self.read.apply(&mut dataset.read)?;
         Ok((dataset, config))
     }

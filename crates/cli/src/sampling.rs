@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use lakegate_config::{Config, Dataset};
-use lakegate_gate::open_records;
+use lakegate_gate::{MASKED, Mask, open_records};
 use lakegate_model::{Location, ReadOptions};
 use lakegate_profile::{Drawn, Error, Profile, Request, Sampling};
 use lakegate_records::Records;
@@ -80,14 +80,23 @@ impl SampleFlags {
         let profile = |data: &Location, dataset: &Dataset, config| {
             context.progress.during(|| {
                 let records = open_records(&context.environment, data, dataset, config)?;
-                anyhow::Ok(records.settled(Error::is_outgrown, |records| Profile::of(records, request))?)
+                anyhow::Ok(records.settled(Error::is_outgrown, |records| {
+                    let mut profile = Profile::of(records, request)?;
+                    profile.notices.extend(Mask::misses(dataset, records.schema()));
+                    Ok::<_, Error>(profile)
+                })?)
             })
         };
-        match self.draw(context, data, dataset, config)? {
+        let mut profile = match self.draw(context, data, dataset, config)? {
             Some(sample) => {
-                Ok(profile(&sample.location(), &Sample::settings(dataset), None)?.of_sample(sample.drawn))
+                profile(&sample.location(), &Sample::settings(dataset), None)?.of_sample(sample.drawn)
             }
-            None => profile(data, dataset, config),
-        }
+            None => profile(data, dataset, config)?,
+        };
+        let names = profile.columns.iter().map(|column| column.name.as_str());
+        let mask = Mask::of(&context.environment, dataset).fitted_to(names);
+        profile.withhold(|name| mask.hides(name), MASKED);
+        mask.notices(&mut profile.notices);
+        Ok(profile)
     }
 }

@@ -55,6 +55,7 @@ fn read(entry: &Entry<'_>, datasets: &[Dataset], context: &mut Context<'_>) -> O
     if let Some(audited) = audited {
         settings.owner.clone_from(&audited.owner);
         settings.references.clone_from(&audited.references);
+        settings.sensitive.clone_from(&audited.sensitive);
         settings.read.nulls.clone_from(&audited.read.nulls);
     }
     settings.owner = section.read("owner", Entry::text).map(str::to_owned).or(settings.owner);

@@ -10,7 +10,7 @@ use lakegate_store::PutMode;
 
 use crate::layout::read_document;
 use crate::ledger::Commit;
-use crate::output::{EVENT_DATE, is_tag};
+use crate::output::{EVENT_DATE, is_tag, provenance};
 use crate::table::Shape;
 use crate::{Environment, Error, Gate, Result};
 
@@ -44,7 +44,8 @@ pub(crate) fn existing_columns(environment: &Environment, dataset: &Dataset) -> 
         .into_iter()
         .zip(&dataset.partition_by)
         .filter(|(_, key)| **key != PartitionKey::EventDate);
-    let columns = table.columns.into_iter().filter(|column| !is_tag(column));
+    let columns =
+        table.columns.into_iter().filter(|column| !is_tag(column) && !provenance::is_column(column));
     Ok(Schema { columns: columns.chain(in_records.map(|(column, _)| column)).collect() })
 }
 
@@ -101,6 +102,7 @@ pub(crate) fn described(dataset: &Dataset, shape: &Shape) -> CatalogTable {
         .filter_map(typed)
         .filter(|column| partition_keys.iter().all(|key| key.name != column.name))
         .chain(tags.map(|tag| Column::new(catalog_name(&tag.name), tag.kind)))
+        .chain(provenance::columns().into_iter().filter(|_| shape.has_provenance))
         .collect();
     CatalogTable { location: dataset.curated.clone(), columns, partition_keys }
 }

@@ -4,8 +4,8 @@ use arrow::array::Array;
 use lakegate_model::ColumnType;
 use lakegate_records::{ReadError, Records};
 
-use crate::Sample;
 use crate::sorting::SAMPLES;
+use crate::{Mask, Sample};
 
 /// What one pass without rules finds.
 #[derive(Debug, Default)]
@@ -36,21 +36,22 @@ pub struct SurveyedColumn {
 }
 
 impl Survey {
-    /// Reads all of `records`.
-    pub fn of(records: &Records) -> Result<Self, ReadError> {
+    /// Reads all of `records`. Its samples and notices pass through `mask`.
+    pub fn of(records: &Records, mask: &Mask) -> Result<Self, ReadError> {
         let columns = &records.schema().columns;
         let (mut survey, mut nulls) = (Self::default(), vec![0; columns.len()]);
-        let summary = records.scan(Ok::<_, ReadError>, |batch| {
+        let mut summary = records.scan(Ok::<_, ReadError>, |batch| {
             survey.accepted += batch.records.num_rows() as u64;
             survey.rejected += batch.rejected.len() as u64;
             survey
                 .samples
-                .extend(Sample::of_rejected(&batch).into_iter().take(SAMPLES - survey.samples.len()));
+                .extend(Sample::of_rejected(&batch, mask).into_iter().take(SAMPLES - survey.samples.len()));
             for (count, column) in nulls.iter_mut().zip(batch.records.columns()) {
                 *count += column.logical_null_count() as u64;
             }
             Ok(())
         })?;
+        mask.fitted_to_schema(records.schema()).notices(&mut summary.notices);
         let surveyed = |name: String| {
             let position = columns.iter().position(|column| column.name == name)?;
             Some(SurveyedColumn {

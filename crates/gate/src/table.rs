@@ -20,6 +20,9 @@ pub(crate) struct Shape {
     /// Whether some of its files have Glue's `DataQuality*` columns.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_tagged: bool,
+    /// Whether some of its files have the columns of `provenance`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_provenance: bool,
     /// The Glue table that has been told of every partition.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) catalogued_as: Option<String>,
@@ -56,6 +59,7 @@ impl Table {
             partition_by,
             dialect: None,
             is_tagged: false,
+            has_provenance: dataset.provenance,
             catalogued_as,
         };
         Ok(Self { location, stored, initial })
@@ -79,6 +83,7 @@ impl Table {
             shape.columns == *columns
                 && shape.partition_by == current.partition_by
                 && (shape.is_tagged || !is_tagged)
+                && (shape.has_provenance || !self.initial.has_provenance)
         };
         let mode = match &self.stored {
             Some((shape, _)) if is_enough(shape) => return Ok(true),
@@ -90,6 +95,7 @@ impl Table {
             columns: columns.clone(),
             dialect: current.dialect.as_ref().or(dialect).cloned(),
             is_tagged: is_tagged || current.is_tagged,
+            has_provenance: self.initial.has_provenance || current.has_provenance,
             ..current.clone()
         };
         match store.put(&self.location, stored::encode(&grown).into(), mode) {

@@ -49,6 +49,9 @@ pub struct ColumnProfile {
     /// What the values of a text column look like: `integer`, `date`, `text` and so on.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub types: BTreeMap<&'static str, u64>,
+    /// Its values, and the figures that tell of them, have been left out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub masked: bool,
     /// The least value, as text, so that no digit is lost.
     pub min: Option<String>,
     /// The greatest.
@@ -78,6 +81,14 @@ impl ColumnProfile {
     /// Whether it is a column of the table, and not a part of one.
     pub fn is_top_level(&self) -> bool {
         self.path.as_ref().is_some_and(|path| path.len() == 1)
+    }
+
+    /// Keeps only counts and lengths. A pattern goes too, since it spells all but the letters and digits of ASCII.
+    pub(crate) fn withhold(&mut self) {
+        (self.min, self.max, self.numbers, self.categories) = (None, None, None, None);
+        self.top.clear();
+        self.texts.iter_mut().for_each(|texts| texts.patterns.clear());
+        self.masked = true;
     }
 
     pub(crate) fn is_approximate(&self, figure: &str) -> bool {
@@ -166,6 +177,7 @@ impl ColumnSummary {
             distinct,
             duplicates: self.present - distinct,
             types: self.texts.types.clone(),
+            masked: false,
             min: self.extremes.as_ref().and_then(|(least, _)| least.shown(&kind)),
             max: self.extremes.as_ref().and_then(|(_, greatest)| greatest.shown(&kind)),
             top: commonest.iter().take(TOP_VALUES).cloned().collect(),

@@ -130,6 +130,14 @@ impl Profile {
         })
     }
 
+    /// Leaves out all that tells the values of the columns that `is_hidden` names. Their hot keys become `stand_in`.
+    pub fn withhold(&mut self, is_hidden: impl Fn(&str) -> bool, stand_in: &str) {
+        self.columns.iter_mut().filter(|column| is_hidden(&column.name)).for_each(ColumnProfile::withhold);
+        if let Some(skew) = self.skew.as_mut().filter(|skew| skew.key.iter().any(|name| is_hidden(name))) {
+            skew.hot_keys.iter_mut().for_each(|key| stand_in.clone_into(&mut key.value));
+        }
+    }
+
     /// The same profile, known to be that of a sample.
     #[must_use]
     pub fn of_sample(mut self, drawn: Drawn) -> Self {

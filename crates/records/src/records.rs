@@ -159,14 +159,27 @@ impl Records {
         apply: impl Fn(&mut Batch) -> Result<(), ArrowError> + Send + Sync + 'static,
     ) -> Self {
         let mut refined = self.clone();
-        refined.2.push(Arc::new(Refinement { schema, apply: Box::new(apply) }));
+        refined.2.push(Arc::new(Refinement { schema, apply: Box::new(apply), is_by_column: false }));
+        refined
+    }
+
+    /// Like [`Self::refined`], for an `apply` that makes each column from itself alone. The columns that a reader
+    /// does not need then stay unread.
+    #[must_use]
+    pub fn refined_by_column(
+        &self,
+        schema: Schema,
+        apply: impl Fn(&mut Batch) -> Result<(), ArrowError> + Send + Sync + 'static,
+    ) -> Self {
+        let mut refined = self.clone();
+        refined.2.push(Arc::new(Refinement { schema, apply: Box::new(apply), is_by_column: true }));
         refined
     }
 
     /// The same records for a reader that wants only these columns. The others may come out null.
     #[must_use]
     pub fn needing_only(&self, columns: &[usize]) -> Self {
-        let may_narrow = self.0.known.is_at_rest && self.2.is_empty();
+        let may_narrow = self.0.known.is_at_rest && self.2.iter().all(|refinement| refinement.is_by_column);
         Self(Arc::clone(&self.0), may_narrow.then(|| columns.into()), self.2.clone())
     }
 

@@ -14,6 +14,8 @@ use crate::{Batch, JsonRows, ReadError, Rejected};
 pub(crate) struct Refinement {
     pub(crate) schema: Schema,
     pub(crate) apply: Box<Refine>,
+    /// Each column comes of the one in its place, and of no other.
+    pub(crate) is_by_column: bool,
 }
 
 type Refine = dyn Fn(&mut Batch) -> Result<(), ArrowError> + Send + Sync;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lakegate_config::Dataset;
-use lakegate_gate::{Gate, open_newest_curated};
+use lakegate_gate::{Gate, MASKED, Mask, open_newest_curated};
 use lakegate_model::ReadOptions;
 use lakegate_profile::{Error, Profile, Request, Sampling};
 use lakegate_records::{Known, Records};
@@ -21,7 +21,7 @@ pub(crate) fn profile(gate: Gate, dataset: &Dataset) -> Result<Option<Profile>> 
         return Ok(None);
     }
     let sampling: Sampling = SAMPLING.parse().map_err(Error::Request)?;
-    let profile = records.settled(Error::is_outgrown, |records| {
+    let mut profile = records.settled(Error::is_outgrown, |records| {
         let mut file = Vec::new();
         if sampling.draw(records, 0, &mut file)?.is_everything() {
             return Profile::of(records, &Request::default());
@@ -30,5 +30,7 @@ pub(crate) fn profile(gate: Gate, dataset: &Dataset) -> Result<Option<Profile>> 
         let options = ReadOptions { limits: dataset.read.limits, ..ReadOptions::default() };
         Profile::of(&Records::open(vec![sample], &options, &Known::default())?, &Request::default())
     })?;
+    let mask = Mask::of(gate.environment, dataset);
+    profile.withhold(|name| mask.hides(name), MASKED);
     Ok(Some(profile))
 }

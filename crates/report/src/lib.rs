@@ -14,7 +14,7 @@ mod trends;
 mod values;
 
 use chrono::{DateTime, Utc};
-use lakegate_gate::{Gate, Gated};
+use lakegate_gate::{Gate, Gated, Mask};
 use lakegate_model::stored;
 use lakegate_profile::Profile;
 use serde::Serialize;
@@ -22,6 +22,7 @@ use serde::Serialize;
 use crate::crawlers::CrawlerWindow;
 use crate::lineage::Lineage;
 use crate::run::Run;
+pub use crate::samples::failing_records;
 use crate::subject::Subject;
 use crate::values::{ShownProfile, Values};
 
@@ -96,13 +97,19 @@ pub fn lake_page(gate: Gate, options: &Options) -> Result<String> {
     render(&config.lake.to_string(), now, options, content)
 }
 
-/// The page of one check of `data`.
+/// The page of one check of `data`, whose result has been masked.
 pub fn check_page(data: &str, checked: &Gated, options: &Options) -> Result<String> {
-    let run = Run::new(checked.result.clone(), checked.samples.clone(), &[], Values::new(options));
+    let run = Run::new(
+        checked.result.clone(),
+        checked.samples.clone(),
+        &[],
+        Values::new(options),
+        &Mask::default(),
+    );
     render(data, checked.result.started_at, options, Content::Check { run })
 }
 
-/// The page of one profile of `data`.
+/// The page of one profile of `data`, likewise.
 pub fn profile_page(data: &str, profile: &Profile, now: DateTime<Utc>, options: &Options) -> Result<String> {
     render(data, now, options, Content::Profile { profile: Values::new(options).profile(profile.clone()) })
 }

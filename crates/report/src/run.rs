@@ -1,7 +1,7 @@
 //! One result, as the page shows it.
 
 use chrono::{DateTime, Utc};
-use lakegate_gate::Sample;
+use lakegate_gate::{Mask, Sample};
 use lakegate_model::{Hold, Outcome, Rows, RuleResult, RunResult, State};
 use serde::Serialize;
 
@@ -34,17 +34,27 @@ struct Rule {
 
 impl Run {
     /// `accepted` has the metrics whose values in this run are a new normal.
-    pub(crate) fn new(result: RunResult, samples: Vec<Sample>, accepted: &[String], values: Values) -> Self {
+    pub(crate) fn new(
+        mut result: RunResult,
+        samples: Vec<Sample>,
+        accepted: &[String],
+        values: Values,
+        mask: &Mask,
+    ) -> Self {
         let is_open = |rule: &&RuleResult| rule.outcome != Outcome::Pass && !is_accepted(rule, accepted);
         let is_forgiven = result.rules.iter().any(|rule| is_accepted(rule, accepted))
             && result.rules.iter().filter(is_open).all(RuleResult::only_warns)
             && result.hold.is_none()
             && !result.over_budget
             && result.rows.malformed == 0;
-        let shown = |rule| Rule { is_accepted: is_accepted(&rule, accepted), result: values.rule(rule) };
+        let has_warnings = result.rules.iter().filter(is_open).any(RuleResult::only_warns);
+        // Acceptance goes by the metrics, some of which the mask takes away.
+        let acceptances: Vec<_> = result.rules.iter().map(|rule| is_accepted(rule, accepted)).collect();
+        mask.result(&mut result);
+        let shown = |(rule, is_accepted)| Rule { is_accepted, result: values.rule(rule) };
         Self {
             has_failed: result.state == State::Failed && !is_forgiven,
-            has_warnings: result.rules.iter().filter(is_open).any(RuleResult::only_warns),
+            has_warnings,
             id: result.run_id,
             generation: result.generation,
             source: result.source,
@@ -53,7 +63,7 @@ impl Run {
             hold: result.hold,
             over_budget: result.over_budget,
             rows: result.rows,
-            rules: result.rules.into_iter().map(shown).collect(),
+            rules: result.rules.into_iter().zip(acceptances).map(shown).collect(),
             quotes: values.quotes(samples, result.notices),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use lakegate_config::Dataset;
-use lakegate_gate::{Check, Gate, LastWord, Result, Sample};
+use lakegate_gate::{Check, Gate, LastWord, Mask, Result, Sample};
 use lakegate_model::Location;
 use lakegate_store::Error;
 use serde::Deserialize;
@@ -23,17 +23,18 @@ struct Line<'a> {
     raw: Option<String>,
 }
 
-pub(crate) fn of(gate: Gate, dataset: &Dataset, verdict: &LastWord) -> Result<Vec<Sample>> {
+/// The first few failing records of a run, masked as `dataset` says.
+pub fn failing_records(gate: Gate, dataset: &Dataset, verdict: &LastWord) -> Result<Vec<Sample>> {
     let Some(object) = &verdict.object else { return Ok(Vec::new()) };
     match &verdict.quarantine {
-        Some(file) => quarantined(gate, file, object),
+        Some(file) => quarantined(gate, file, object, &Mask::of(gate.environment, dataset)),
         None if verdict.result.hold.is_some() && verdict.result.was_judged() => held(gate, dataset, object),
         None => Ok(Vec::new()),
     }
 }
 
 /// The first few for each rule, from the beginning of the file.
-fn quarantined(gate: Gate, file: &Location, source: &Location) -> Result<Vec<Sample>> {
+fn quarantined(gate: Gate, file: &Location, source: &Location, mask: &Mask) -> Result<Vec<Sample>> {
     let object = match gate.environment.store.open(file) {
         // A replay or a lifecycle rule has taken it.
         Err(Error::NotFound(_) | Error::Archived(_)) => return Ok(Vec::new()),
@@ -49,7 +50,8 @@ fn quarantined(gate: Gate, file: &Location, source: &Location) -> Result<Vec<Sam
             rules.into_iter().for_each(|rule| *seen.entry(rule).or_default() += 1);
             let text = raw.as_deref().or(record.map(RawValue::get)).unwrap_or("(not UTF-8)");
             let text = text.chars().take(TEXT_CHARACTERS).collect();
-            samples.push(Sample { source: source.clone(), line, failed, text });
+            let sample = Sample { source: source.clone(), line, failed, text };
+            samples.push(mask.sample(sample, record.map(RawValue::get)));
         }
     }
     Ok(samples)

@@ -1,7 +1,7 @@
 //! A dataset or an audit: how it stands, and how it got there.
 
 use lakegate_config::{Audit, Dataset};
-use lakegate_gate::{Gate, LastWord, Standing};
+use lakegate_gate::{Gate, LastWord, Mask, Standing};
 use serde::Serialize;
 
 use crate::run::Run;
@@ -78,18 +78,27 @@ impl Subject {
     }
 
     fn fill(&mut self, gate: Gate, settings: &Dataset, standing: Standing, values: Values) {
-        let Standing { first_looks, accepted, latest, held, held_objects, quarantined, quarantined_objects } =
-            standing;
+        let Standing {
+            mut first_looks,
+            accepted,
+            latest,
+            held,
+            held_objects,
+            quarantined,
+            quarantined_objects,
+        } = standing;
+        let mask = Mask::of(gate.environment, settings);
+        first_looks.iter_mut().for_each(|result| mask.result(result));
         let mut run = |(place, verdict): (usize, LastWord)| {
             let is_sampled = values.are_shown() && place < SAMPLED_OBJECTS;
-            let samples = if is_sampled { samples::of(gate, settings, &verdict) } else { Ok(Vec::new()) };
+            let samples = if is_sampled { samples::failing_records(gate, settings, &verdict) } else { Ok(Vec::new()) };
             let samples = samples.unwrap_or_else(|error| {
                 self.problems
                     .push(format!("cannot read sample records: {}", values.read_error(&error.into())));
                 Vec::new()
             });
             let accepted = accepted.get(&verdict.result.run_id).map_or(&[][..], Vec::as_slice);
-            Run::new(verdict.result, samples, accepted, values)
+            Run::new(verdict.result, samples, accepted, values, &mask)
         };
         self.latest = latest.map(|verdict| run((0, verdict)));
         self.held = held.into_iter().enumerate().map(&mut run).collect();

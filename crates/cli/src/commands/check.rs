@@ -1,15 +1,16 @@
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use lakegate_config::{Dataset, OnRulesetFailure, Reference};
-use lakegate_gate::Gated;
+use lakegate_gate::{Gated, Mask};
 use lakegate_model::{Action, Diagnostic, Diagnostics, Expectation, Location, SourceText, State};
+use lakegate_store::PutMode;
 
-use crate::Status;
 use crate::context::Context;
 use crate::data_flags::DataFlags;
 use crate::page::ReportFlags;
 use crate::present::{self, Mood};
 use crate::sampling::{Sample, SampleFlags};
+use crate::{Status, junit};
 
 /// Judge data against rules, and store nothing
 #[derive(Args)]
@@ -19,6 +20,7 @@ use crate::sampling::{Sample, SampleFlags};
   lakegate check exports/ --rules orders.dqdl --reference customers=customers.parquet --rows-out rows.jsonl
   lakegate check new.csv --dataset orders      what `run` would do with this file
   lakegate check orders.csv --rules orders.dqdl --report orders.html
+  lakegate check orders.csv --rules orders.dqdl --junit quality.xml
   lakegate check big.csv --rules orders.dqdl --sample random:1%      finds faults, but certifies nothing
 
 The exit status is 1 if the state is FAILED.")]
@@ -37,6 +39,9 @@ pub(crate) struct Check {
     /// Write every record, in order, with Glue's four DataQuality* columns (.jsonl or .parquet)
     #[arg(long, value_name = "FILE")]
     rows_out: Option<String>,
+    /// Also write JUnit XML for a CI server: a test case for each rule, and no record values (.xml)
+    #[arg(long, value_name = "FILE", value_parser = junit::xml_name)]
+    junit: Option<String>,
     #[command(flatten)]
     flags: DataFlags,
     #[command(flatten)]
@@ -47,10 +52,10 @@ pub(crate) struct Check {
 
 impl Check {
     pub(super) fn run(&self, context: &Context) -> Result<Status> {
-        let (mut dataset, config) = self.flags.settings(context)?;
+        let data = context.locate(&self.data)?;
+        let (mut dataset, config) = self.flags.settings(context, &[&data])?;
         self.add_rules(context, &mut dataset)?;
         let base = config.as_ref().filter(|_| self.rules.is_none()).map(|config| config.location.parent());
-        let data = context.locate(&self.data)?;
         let sample = self.sampling.draw(context, &data, &dataset, config.as_ref())?;
         if sample.is_some() {
             // A rule such as `RowCount` may fail only because this is a sample, which must hold nothing.
@@ -69,10 +74,29 @@ impl Check {
             sample.drawn.qualify(&mut checked.result, dataset.ruleset.as_ref());
             trace_back(&mut checked, sample, &data);
         }
+        Mask::of(&context.environment, &dataset).result(&mut checked.result);
         present::gated(context, &checked, Mood::Checked)?;
+        self.write_junit(context, &data, &checked, sample.as_ref())?;
         self.report
             .write(context, &data, |options| lakegate_report::check_page(&self.data, &checked, options))?;
         Ok(Status::failed_if(checked.result.state == State::Failed))
+    }
+
+    fn write_junit(
+        &self,
+        context: &Context,
+        data: &Location,
+        checked: &Gated,
+        sample: Option<&Sample>,
+    ) -> Result<()> {
+        let Some(file) = &self.junit else { return Ok(()) };
+        let target = context.locate(file)?;
+        ensure!(target != *data, "`--junit {file}` would replace the data; choose another name");
+        let malformed = checked.result.rows.malformed + sample.map_or(0, |sample| sample.drawn.malformed);
+        let report = junit::report(&self.data, &checked.result, malformed)?;
+        context.store().put(&target, report.into(), PutMode::Overwrite)?;
+        present::note(&format!("wrote `{}`", context.short(&target)));
+        Ok(())
     }
 
     fn add_rules(&self, context: &Context, dataset: &mut Dataset) -> Result<()> {

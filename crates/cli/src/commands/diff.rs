@@ -1,8 +1,8 @@
 use anyhow::Result;
 use clap::Args;
-use lakegate_gate::open_records;
-use lakegate_model::find_column;
+use lakegate_gate::{Mask, open_records};
 use lakegate_model::text::{counted, grouped, listed, printable};
+use lakegate_model::{Schema, find_column};
 use lakegate_tables::diff::{self, Comparison, Row, RowCounts, RowDifference};
 
 use super::peek::parse_rows;
@@ -35,13 +35,15 @@ pub(crate) struct Diff {
 
 impl Diff {
     pub(super) fn run(&self, context: &Context) -> Result<Status> {
-        let (dataset, config) = self.flags.settings(context)?;
-        let open = |data| -> Result<_> {
-            Ok(open_records(&context.environment, &context.locate(data)?, &dataset, config.as_ref())?)
-        };
-        let (left, right) = (open(&self.left)?, open(&self.right)?);
+        let (left, right) = (context.locate(&self.left)?, context.locate(&self.right)?);
+        let (dataset, config) = self.flags.settings(context, &[&left, &right])?;
+        let open = |data| open_records(&context.environment, data, &dataset, config.as_ref());
+        let (left, right) = (open(&left)?, open(&right)?);
+        let both = Schema { columns: [&left.schema().columns[..], &right.schema().columns].concat() };
         let diff = diff::Diff { key: &self.key, shown: self.rows };
-        let comparison = context.progress.during(|| diff.between(left, &right))?;
+        let mut comparison = context.progress.during(|| diff.between(left, &right))?;
+        comparison.mask(&Mask::of(&context.environment, &dataset).fitted_to_schema(&both));
+        Mask::misses(&dataset, &both).iter().for_each(|notice| present::note(notice));
         if context.json {
             present::json(&comparison)?;
         } else {

@@ -31,6 +31,9 @@ pub(crate) struct Init {
     /// The dataset's name [default: from DATA, or `orders`]
     #[arg(long)]
     name: Option<String>,
+    /// A column to mask, whose values then stay out of the drafted rules; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    sensitive: Vec<String>,
     #[command(flatten)]
     read: ReadFlags,
 }
@@ -52,6 +55,7 @@ impl Init {
         let folder = context.config_location.parent();
         let mut dataset = Dataset::new(&name, &folder.join("lake"));
         self.read.apply(&mut dataset.read)?;
+        dataset.sensitive.clone_from(&self.sensitive);
         let profile =
             |data| SampleFlags::default().profile(context, &data, &dataset, None, &Request::default());
         let profile = sample.map(profile).transpose()?.inspect(present::profile_notes);
@@ -93,7 +97,12 @@ impl Init {
             [] => "# nulls = [\"NA\"]".to_owned(),
             nulls => format!("nulls = {}", Value::from_iter(nulls)),
         };
-        let mut text = include_str!("init.toml").replace("{name}", name).replace("{nulls}", &nulls);
+        let sensitive = match &dataset.sensitive[..] {
+            [] => "# sensitive = [\"email\"]".to_owned(),
+            names => format!("sensitive = {}", Value::from_iter(names)),
+        };
+        let template = include_str!("init.toml").replace("{name}", name);
+        let mut text = template.replace("{sensitive}", &sensitive).replace("{nulls}", &nulls);
 
         writeln!(
             text,

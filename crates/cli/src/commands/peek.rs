@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use arrow::array::RecordBatch;
 use clap::Args;
-use lakegate_gate::{Survey, open_records};
+use lakegate_gate::{Mask, Survey, open_records};
 use lakegate_model::text::{counted, grouped, printable};
 use lakegate_records::{JsonRows, ReadError, Records};
 
@@ -34,13 +34,16 @@ pub(super) fn parse_rows(text: &str) -> Result<usize, &'static str> {
 
 impl Peek {
     pub(super) fn run(&self, context: &Context) -> Result<Status> {
-        let (dataset, config) = self.flags.settings(context)?;
-        let records =
-            open_records(&context.environment, &context.locate(&self.data)?, &dataset, config.as_ref())?;
+        let data = context.locate(&self.data)?;
+        let (dataset, config) = self.flags.settings(context, &[&data])?;
+        let records = open_records(&context.environment, &data, &dataset, config.as_ref())?;
+        let mask = Mask::of(&context.environment, &dataset);
         let is_outgrown = |error: &anyhow::Error| matches!(error.downcast_ref(), Some(ReadError::Outgrown));
         records.settled(is_outgrown, |records| {
             // Nothing is printed before the whole of the data has confirmed the types.
-            let survey = context.progress.during(|| Survey::of(records))?;
+            let mut survey = context.progress.during(|| Survey::of(records, &mask))?;
+            survey.notices.extend(Mask::misses(&dataset, records.schema()));
+            let records = &mask.records(records);
             if context.json {
                 self.print_json(records, &survey)
             } else {

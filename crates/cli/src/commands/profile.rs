@@ -37,10 +37,11 @@ pub(crate) struct Profile {
 
 impl Profile {
     pub(super) fn run(&self, context: &Context) -> Result<Status> {
-        let (dataset, config) = self.flags.settings(context)?;
+        let data = context.locate(&self.data)?;
+        let (dataset, config) = self.flags.settings(context, &[&data])?;
         let shuffle =
             (!self.key.is_empty()).then(|| Shuffle { key: self.key.clone(), partitions: self.partitions });
-        let (data, request) = (context.locate(&self.data)?, Request { relations: true, shuffle });
+        let request = Request { relations: true, shuffle };
         let profile = self.sampling.profile(context, &data, &dataset, config.as_ref(), &request)?;
         if context.json {
             present::json(&profile)?;

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, anyhow, bail};
 use clap::Args;
 use lakegate_gate::{Error, Gate};
 use lakegate_model::SourceText;
-use lakegate_model::text::printable;
+use lakegate_model::text::{listed, printable};
 use lakegate_tables::statements::{self, Edit, Statement};
 use lakegate_tables::{Query, monitoring};
 use serde_json::json;
@@ -105,6 +105,14 @@ fn print(context: &Context, query: &Query, format: RowFormat) -> Result<()> {
     let config = context.config()?;
     let gate = Gate { environment: &context.environment, config: &config };
     catch_up(gate);
+    // Without a word, a search for a masked value would seem to say that there is none.
+    let masked = query.masked_columns(gate);
+    if !masked.is_empty() {
+        present::note(&format!(
+            "the query sees tokens in place of {}; `--reveal` gives it the values",
+            listed(masked)
+        ));
+    }
     let (mut printer, mut printed) = (RowPrinter::new(format), Ok(()));
     query.run(gate, |batch| {
         printed = printer.print(&batch);

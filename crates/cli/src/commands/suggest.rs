@@ -24,8 +24,8 @@ pub(crate) struct Suggest {
 
 impl Suggest {
     pub(super) fn run(&self, context: &Context) -> Result<Status> {
-        let (dataset, config) = self.flags.settings(context)?;
         let data = context.locate(&self.data)?;
+        let (dataset, config) = self.flags.settings(context, &[&data])?;
         let profile =
             self.sampling.profile(context, &data, &dataset, config.as_ref(), &Request::default())?;
         if context.json {

@@ -3,6 +3,7 @@
 use std::io;
 
 use console::{style, truncate_str};
+use lakegate_gate::MASKED;
 use lakegate_model::text::{counted, grouped, printable};
 use lakegate_profile::{Bin, ColumnProfile, Frequency, Profile, Relations, Skew};
 
@@ -55,6 +56,8 @@ fn overview(columns: &[ColumnProfile]) -> Table {
     let headings = ["column", "type", "nulls", "blanks", "distinct", "duplicates", "min", "max"];
     let mut table = (2..6).fold(Table::new(headings).unwrapped(), Table::with_numbers_in);
     for column in columns {
+        let extreme =
+            |value: Option<&str>| value.or(column.masked.then_some(MASKED)).map(short).unwrap_or_default();
         table.push([
             column.name.clone(),
             short(&column.kind.to_string()),
@@ -62,8 +65,8 @@ fn overview(columns: &[ColumnProfile]) -> Table {
             grouped(column.blanks),
             marked(&column.approximate, "distinct", grouped(column.distinct)),
             marked(&column.approximate, "duplicates", grouped(column.duplicates)),
-            column.min.as_deref().map(short).unwrap_or_default(),
-            column.max.as_deref().map(short).unwrap_or_default(),
+            extreme(column.min.as_deref()),
+            extreme(column.max.as_deref()),
         ]);
     }
     table

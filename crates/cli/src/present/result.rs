@@ -6,7 +6,7 @@ use comfy_table::Color;
 use console::{style, truncate_str};
 use lakegate_gate::{Gated, Sample};
 use lakegate_model::text::{counted, grouped, printable};
-use lakegate_model::{Outcome, Rows, RuleResult, RunResult, State};
+use lakegate_model::{Closed, Outcome, Rows, RuleResult, RunResult, State};
 
 use super::{Table, json, line, note};
 use crate::context::Context;
@@ -21,11 +21,14 @@ pub(crate) enum Mood {
     Checked,
     /// It went through the gate, perhaps as one of thousands, so a clean result takes one line.
     Gated,
+    /// It would go through the gate.
+    Previewed,
     /// It was tried again, or would be.
     Replayed { is_dry: bool },
 }
 
 pub(crate) fn gated(context: &Context, gated: &Gated, mood: Mood) -> io::Result<()> {
+    let gated = &Gated { result: context.masked(&gated.result), samples: gated.samples.clone(), ..*gated };
     let result = &gated.result;
     if context.json {
         json(result)?;
@@ -34,7 +37,11 @@ pub(crate) fn gated(context: &Context, gated: &Gated, mood: Mood) -> io::Result<
         let is_clean =
             result.state == State::Succeeded && result.rules.iter().all(|rule| rule.failed_rows == 0);
         let is_no_news = matches!(mood, Mood::Replayed { .. }) && !gated.is_new && result.hold.is_none();
-        if mood == Mood::Checked || !(is_clean || is_no_news) {
+        if let Some(earlier) = result.withdrawn.as_ref().filter(|_| gated.is_new) {
+            let records = counted(earlier.curated + earlier.quarantined, "record");
+            line(&format!(" in place of {records} from run {}", earlier.runs.join(", ")))?;
+        }
+        if mood == Mood::Checked || !(is_clean || is_no_news || result.closed.is_some()) {
             details(context, gated, mood)?;
         }
     }
@@ -45,6 +52,8 @@ pub(crate) fn gated(context: &Context, gated: &Gated, mood: Mood) -> io::Result<
 fn headline(context: &Context, Gated { result, is_new, .. }: &Gated, mood: Mood) -> String {
     let state = match result.state {
         _ if result.hold.is_some() => style("HELD").red(),
+        _ if result.closed == Some(Closed::Retracted) => style("RETRACTED"),
+        _ if result.closed == Some(Closed::Dismissed) => style("DISMISSED"),
         State::Failed => style("FAILED").yellow(),
         State::Succeeded => style("SUCCEEDED").green(),
     };
@@ -99,7 +108,7 @@ fn details(context: &Context, Gated { result, samples: failing, .. }: &Gated, mo
     result.analyzers.iter().for_each(|(name, value)| analyzers.push([name.clone(), value.to_string()]));
     analyzers.print()?;
     samples(context, "Failing", failing, result.rows.quarantined + result.rows.dropped)?;
-    if mood != (Mood::Replayed { is_dry: true }) {
+    if !matches!(mood, Mood::Previewed | Mood::Replayed { is_dry: true }) {
         outputs(context, result)?;
     }
     if mood == Mood::Checked { Ok(()) } else { line("") }

@@ -1,6 +1,6 @@
 //! A table with a fixed set of keys.
 
-use toml_edit::{TableLike, Value};
+use toml_edit::TableLike;
 
 use super::{Entry, Fault, Findings, Span};
 use crate::keys::Scope;
@@ -22,11 +22,10 @@ impl<'a> Section<'a> {
     ) -> Self {
         let mut entries = Vec::new();
         for entry in Entry::all_of(findings, table) {
-            match scope.unsupported(entry.key, entry.value().and_then(Value::as_str)) {
-                Some(fault) if scope.has(entry.key) => entry.error(fault),
-                Some(fault) => entry.key_error(fault),
-                None if scope.has(entry.key) => entries.push(entry),
-                None => entry.key_error(scope.unknown(entry.key)),
+            if scope.has(entry.key) {
+                entries.push(entry);
+            } else {
+                entry.key_error(scope.unknown(entry.key));
             }
         }
         Self { findings, scope, header, entries }

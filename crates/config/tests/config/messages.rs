@@ -194,19 +194,11 @@ fn names_that_are_unsafe_in_a_path() {
 }
 
 #[test]
-fn features_that_this_version_lacks() {
-    let lines = "rules = 'glue://'\non_overwrite = 'replace'\nprovenance = true\n\
-                 sensitive = ['email']";
-    assert_snapshot!(summary(with_orders(lines)), @r#"
+fn a_ruleset_in_glue_needs_a_name() {
+    assert_snapshot!(summary(with_orders("rules = 'glue://'")), @"
     Error 3:9 'glue://': `glue://` names no ruleset
       write `glue://NAME`
-    Error 4:16 'replace': `on_overwrite = "replace"` is not supported in this version of lakegate
-      use `hold` or `append`
-    Error 5:1 provenance: `provenance` is not supported in this version of lakegate
-      remove it; each curated file is named after the run that wrote it
-    Error 6:1 sensitive: `sensitive` is not supported in this version of lakegate
-      remove it, and limit who may read the quarantine
-    "#);
+    ");
 }
 
 #[test]

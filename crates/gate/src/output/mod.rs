@@ -3,6 +3,7 @@
 mod curated;
 mod parquet_file;
 mod partition;
+pub(crate) mod provenance;
 mod quarantine;
 mod rows_out;
 mod shape;
@@ -17,13 +18,14 @@ use self::curated::CuratedFiles;
 pub(crate) use self::parquet_file::ParquetFile;
 pub(crate) use self::partition::EVENT_DATE;
 use self::partition::{Partitioner, Partitions};
-use self::quarantine::QuarantineFile;
+pub(crate) use self::quarantine::QuarantineFile;
 pub(crate) use self::rows_out::RowsOut;
 use self::shape::Shape;
 pub(crate) use self::shape::is_tag;
 pub(crate) use self::staging::{Content, Output, Place, Staging};
 use crate::Result;
 use crate::sorting::{Destination, Sorted};
+use crate::table::Table;
 use crate::verdict::Heading;
 
 /// The curated and quarantine files of one attempt.
@@ -55,13 +57,18 @@ impl<'a> Outputs<'a> {
     pub(crate) fn new(
         staging: &'a Staging,
         dataset: &'a Dataset,
+        table: &Table,
         schema: &Schema,
         tags: bool,
         key: &str,
         landed_at: DateTime<Utc>,
     ) -> Self {
         let plan = Partitioner::new(dataset, schema, key, landed_at).and_then(|partitioner| {
-            let shape = Shape::curated(schema, &partitioner.columns(), tags)?;
+            if dataset.provenance || table.shape().has_provenance {
+                provenance::check_names(schema, dataset.provenance)?;
+            }
+            let source = dataset.provenance.then(|| dataset.source.join(key).to_string());
+            let shape = Shape::curated(schema, &partitioner.columns(), tags, source)?;
             Ok((partitioner, shape))
         });
         let curated = CuratedFiles::new(staging, dataset);

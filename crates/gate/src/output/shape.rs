@@ -11,6 +11,7 @@ use arrow::datatypes::{DataType, SchemaRef};
 use arrow::error::ArrowError;
 use lakegate_model::{Column, ColumnType, Hold, HoldCause, Schema, catalog_names, find_column};
 
+use super::provenance;
 use crate::Result;
 use crate::sorting::Sorted;
 
@@ -19,12 +20,19 @@ pub(crate) struct Shape {
     /// For each leading column of the file, its position among the records' columns.
     sources: Vec<usize>,
     tags: bool,
+    /// The landing object, if each row is to name it.
+    source: Option<String>,
     pub(super) schema: SchemaRef,
 }
 
 impl Shape {
     /// Catalog names; and neither the columns that have no type yet, nor those that the folders spell out.
-    pub(super) fn curated(schema: &Schema, partition_columns: &[usize], tags: bool) -> Result<Self, Hold> {
+    pub(super) fn curated(
+        schema: &Schema,
+        partition_columns: &[usize],
+        tags: bool,
+        source: Option<String>,
+    ) -> Result<Self, Hold> {
         if tags && let Some(column) = schema.columns.iter().find(|column| is_tag(column)) {
             let reason = format!(
                 "the data has a column `{}`, which tagging adds; rename it, or do not tag",
@@ -49,7 +57,7 @@ impl Shape {
                 Column::new(names.first().map_or("column", |name| name), ColumnType::Unknown),
             ));
         }
-        Ok(Self::new(columns, tags))
+        Ok(Self::new(columns, tags, source))
     }
 
     /// The columns as they were read, with fresh tags in place of any that the data has.
@@ -57,15 +65,19 @@ impl Shape {
         Self::new(
             schema.columns.iter().cloned().enumerate().filter(|(_, column)| !is_tag(column)).collect(),
             true,
+            None,
         )
     }
 
-    fn new(columns: Vec<(usize, Column)>, tags: bool) -> Self {
+    fn new(columns: Vec<(usize, Column)>, tags: bool, source: Option<String>) -> Self {
         let (sources, mut columns): (_, Vec<_>) = columns.into_iter().unzip();
         if tags {
             columns.extend(lakegate_engine::tag_columns());
         }
-        Self { sources, tags, schema: lakegate_records::arrow_schema(&Schema { columns }) }
+        if source.is_some() {
+            columns.extend(provenance::columns());
+        }
+        Self { sources, tags, source, schema: lakegate_records::arrow_schema(&Schema { columns }) }
     }
 
     pub(super) fn select(&self, sorted: &Sorted, rows: &BooleanBuffer) -> Result<RecordBatch> {
@@ -78,7 +90,8 @@ impl Shape {
                 .unwrap_or_else(|| new_null_array(&DataType::Null, records.num_rows()))
         };
         let tags = if self.tags { sorted.verdicts.tag_columns() } else { Vec::new() };
-        let columns = self.sources.iter().map(column).chain(tags).zip(self.schema.fields());
+        let origin = self.source.iter().flat_map(|source| provenance::values(source, sorted.batch));
+        let columns = self.sources.iter().map(column).chain(tags).chain(origin).zip(self.schema.fields());
         let columns =
             columns.map(|(column, field)| reshape(&column, field.data_type())).collect::<Result<_, _>>()?;
         let batch = RecordBatch::try_new(self.schema.clone(), columns)?;

@@ -100,6 +100,25 @@ fn an_existing_table_gives_the_first_schema_unless_it_describes_other_data() {
 }
 
 #[test]
+fn the_table_gets_the_columns_of_provenance_and_does_not_take_them_for_the_data() {
+    let services = Arc::<Services>::default();
+    // The second lake has no stored schema, and finds the table of the first.
+    for _ in 0..2 {
+        let lake = Lake::at(BUCKET, "table = 'db.t'\nprovenance = true");
+        lake.land("1.csv", "id\n7\n");
+        lake.run_in(&environment(&lake, &services)).unwrap();
+        let columns = services.table.lock().unwrap().clone().unwrap().columns;
+        let columns: Vec<_> =
+            columns.iter().map(|column| format!("{} {}", column.name, column.kind)).collect();
+        assert_eq!(columns, ["id bigint", "lakegate_source string", "lakegate_line bigint"]);
+        assert_eq!(
+            lake.curated(),
+            [r#"{id: 7, lakegate_source: "s3://lake/landing/d/1.csv", lakegate_line: 2}"#]
+        );
+    }
+}
+
+#[test]
 fn an_event_that_could_not_be_sent_is_sent_by_the_next_run() {
     let (lake, services) = (Lake::at(BUCKET, ""), Arc::<Services>::default());
     lake.land("1.csv", "id\n1\n");
@@ -118,8 +137,8 @@ fn an_object_that_runs_out_of_time_is_held_once_and_gated_by_a_later_run() {
     let hurried = Environment { deadline: Some(Instant::now()), ..environment(&lake, &services) };
     let (gate, dataset) = (Gate { environment: &hurried, config: &config }, &config.datasets[0]);
     for is_first in [true, false] {
-        let error = gate.run_version(dataset, &location, None).unwrap_err();
-        let held = gate.hold_unread(dataset, &location, None, error).unwrap();
+        let error = gate.run_with(dataset, &location, Default::default()).unwrap_err();
+        let held = gate.hold_unread(dataset, &location, Default::default(), error).unwrap();
         assert_eq!((held.result.hold.unwrap().cause, held.is_new), (HoldCause::TooLarge, is_first));
     }
     assert_eq!(services.events.lock().unwrap().len(), 1);

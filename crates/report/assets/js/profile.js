@@ -27,6 +27,7 @@ function columnCard(column) {
       ['Mean', figure('mean', column.mean)],
       ['Median', figure('percentiles', column.percentiles?.p50)],
       ['Outliers', figure('outliers', column.outliers?.count)],
+      ['Values', column.masked && 'masked'],
       ['Least', column.min],
       ['Greatest', column.max],
     ]));

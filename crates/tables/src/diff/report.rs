@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use lakegate_gate::Mask;
 use serde::Serialize;
 
 /// How two tables compare.
@@ -21,6 +22,20 @@ pub struct Comparison {
     pub rows: RowCounts,
     /// The first few rows of each kind of difference.
     pub differences: Vec<RowDifference>,
+}
+
+impl Comparison {
+    /// Puts tokens in place of hidden values, so that a change still shows, and leaves out their sums.
+    pub fn mask(&mut self, mask: &Mask) {
+        for column in self.columns.iter_mut().filter(|column| mask.hides(&column.name)) {
+            column.sums = [None, None];
+            let rows =
+                self.differences.iter_mut().flat_map(|found| found.left.iter_mut().chain(&mut found.right));
+            for value in rows.filter_map(|row| row.values.get_mut(&column.name)?.as_mut()) {
+                *value = Mask::token(value);
+            }
+        }
+    }
 }
 
 /// One of the tables.

@@ -1,8 +1,10 @@
 //! Queries over the lake. They can read the tables that `names` knows, and nothing else.
 
+mod figures;
 mod names;
 mod select;
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -36,6 +38,14 @@ impl Query {
 
     pub(crate) fn describe(script: &Arc<SourceText>, table: Located) -> Self {
         Self(Kind::Describe(Arc::clone(script), table))
+    }
+
+    /// The sensitive columns of the tables that it reads, unless they are revealed.
+    pub fn masked_columns<'a>(&self, gate: Gate<'a>) -> BTreeSet<&'a String> {
+        let Kind::Select(select) = &self.0 else { return BTreeSet::new() };
+        let tables = select.table_names().filter_map(|name| Table::named(gate.config, name).ok());
+        let datasets = tables.filter_map(Table::dataset).filter(|_| !gate.environment.reveal);
+        datasets.flat_map(|dataset| &dataset.sensitive).collect()
     }
 
     /// Gives `receive` the result in one batch or more, of which some may be empty, until it breaks off.

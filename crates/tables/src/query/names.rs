@@ -1,7 +1,7 @@
 //! The tables of a lake, by their names in SQL.
 
 use lakegate_config::{Config, Dataset};
-use lakegate_gate::{Error, Gate, Result, open_curated, open_quarantine};
+use lakegate_gate::{Error, Gate, Mask, Result, open_curated, open_quarantine};
 use lakegate_model::text::nearest;
 use lakegate_records::Records;
 
@@ -51,11 +51,22 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub(super) fn open(self, gate: Gate) -> Result<Records> {
+    pub(super) fn dataset(self) -> Option<&'a Dataset> {
         match self {
-            Self::Curated(dataset) => open_curated(gate.environment, gate.config, dataset),
-            Self::Quarantine(dataset) => open_quarantine(gate.environment, gate.config, dataset),
+            Self::Curated(dataset) | Self::Quarantine(dataset) => Some(dataset),
+            Self::Monitoring(_) => None,
+        }
+    }
+
+    /// Values are masked here, so that no expression ever sees one.
+    pub(super) fn open(self, gate: Gate) -> Result<Records> {
+        let Gate { environment, config } = gate;
+        let masked = |dataset, records: Records| Mask::of(environment, dataset).records(&records);
+        match self {
+            Self::Curated(dataset) => Ok(masked(dataset, open_curated(environment, config, dataset)?)),
+            Self::Quarantine(dataset) => Ok(masked(dataset, open_quarantine(environment, config, dataset)?)),
             Self::Monitoring(name) => monitoring::table(gate, name)?
+                .map(|records| super::figures::masked(gate, name, records))
                 .ok_or_else(|| Error::Refused(format!("there is no table `system.monitoring.{name}`"))),
         }
     }

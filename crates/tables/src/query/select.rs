@@ -40,6 +40,10 @@ impl Select {
         Ok(select)
     }
 
+    pub(super) fn table_names(&self) -> impl Iterator<Item = &str> {
+        self.tables.iter().map(|mention| mention.name.as_str())
+    }
+
     pub(super) fn run(
         &self,
         gate: Gate,
