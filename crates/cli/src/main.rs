@@ -1,8 +1,10 @@
 //! The `lakegate` command: arguments and presentation. The work is done in the library crates.
 
+mod change;
 mod commands;
 mod context;
 mod data_flags;
+mod junit;
 mod page;
 mod present;
 mod sampling;
@@ -57,6 +59,9 @@ struct Globals {
     /// Print JSON, one document a line
     #[arg(long, global = true)]
     json: bool,
+    /// Show the values of sensitive columns
+    #[arg(long, global = true)]
+    reveal: bool,
 }
 
 fn parse_time(text: &str) -> Result<DateTime<Utc>, &'static str> {

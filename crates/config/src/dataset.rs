@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::TimeDelta;
 use lakegate_dqdl::Ruleset;
 use lakegate_model::services::{Role, TableName};
 use lakegate_model::{DeclaredColumn, Location, OnNewColumn, ReadOptions, RowPolicy, is_hidden};
@@ -12,7 +13,7 @@ use crate::toml::{Entry, Fault, Section, Span};
 use crate::upsert::{self, Upsert};
 use crate::{
     Budget, CleanStep, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, clean, columns,
-    connection, expectation, keys, partition, path, read, reference, table_name,
+    connection, expectation, keys, partition, path, read, reference, retention, sensitive, table_name,
 };
 
 const MAX_NAME_LENGTH: usize = 128;
@@ -30,6 +31,8 @@ pub struct Dataset {
     pub curated: Location,
     /// Where bad records go.
     pub quarantine: Location,
+    /// How long they are kept there. None is for good.
+    pub quarantine_retention: Option<TimeDelta>,
     /// `include` and `exclude`.
     pub filter: Filter,
     /// The DQDL rules.
@@ -70,6 +73,10 @@ pub struct Dataset {
     pub clean: Vec<CleanStep>,
     /// The columns of the key of which each object keeps only the first record.
     pub dedupe_by: Vec<String>,
+    /// The columns, and dotted paths, whose values are masked wherever they are shown.
+    pub sensitive: Vec<String>,
+    /// Whether each curated row gets its source and its line.
+    pub provenance: bool,
     /// What each alias of a multi-dataset rule stands for.
     pub references: BTreeMap<String, Reference>,
 }
@@ -94,6 +101,8 @@ pub enum OnOverwrite {
     Hold,
     /// It is more data.
     Append,
+    /// It is a correction, and takes the place of all that the key has loaded.
+    Replace,
 }
 
 const ON_RULESET_FAILURE: &[(&str, OnRulesetFailure)] = &[
@@ -101,7 +110,8 @@ const ON_RULESET_FAILURE: &[(&str, OnRulesetFailure)] = &[
     ("fail", OnRulesetFailure::Fail),
     ("fail_after_load", OnRulesetFailure::FailAfterLoad),
 ];
-const ON_OVERWRITE: &[(&str, OnOverwrite)] = &[("hold", OnOverwrite::Hold), ("append", OnOverwrite::Append)];
+const ON_OVERWRITE: &[(&str, OnOverwrite)] =
+    &[("hold", OnOverwrite::Hold), ("append", OnOverwrite::Append), ("replace", OnOverwrite::Replace)];
 const ON_NEW_COLUMN: &[(&str, OnNewColumn)] =
     &[("add", OnNewColumn::Add), ("ignore", OnNewColumn::Ignore), ("hold", OnNewColumn::Hold)];
 
@@ -114,6 +124,7 @@ impl Dataset {
             source_role: None,
             curated: lake.join("curated").join(name),
             quarantine: lake.join("quarantine").join(name),
+            quarantine_retention: None,
             filter: Filter::default(),
             ruleset: None,
             rules_location: None,
@@ -134,6 +145,8 @@ impl Dataset {
             columns: Vec::new(),
             clean: Vec::new(),
             dedupe_by: Vec::new(),
+            sensitive: Vec::new(),
+            provenance: false,
             references: BTreeMap::new(),
         }
     }
@@ -184,6 +197,7 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         source_role: section.read("connection", |entry| connection::role_of(entry, &context.connections)),
         curated: location("curated").unwrap_or(defaults.curated),
         quarantine: location("quarantine").unwrap_or(defaults.quarantine),
+        quarantine_retention: section.read("quarantine_retention", |entry| entry.parsed(retention::parse)),
         name: defaults.name,
         filter: Filter::read(&section),
         ruleset,
@@ -202,6 +216,11 @@ pub(crate) fn read<'a>(entry: &Entry<'a>, context: &mut Context<'_>) -> Option<W
         source_layout: section.read("source_layout", |entry| {
             partition::read_layout(entry, &partition_by, may_detect_anomalies)
         }),
+        sensitive: section
+            .get("sensitive")
+            .map(|list| sensitive::read(list, &partition_by))
+            .unwrap_or_default(),
+        provenance: section.read("provenance", Entry::boolean).unwrap_or_default(),
         partition_by,
         read: read::options(&section),
         columns,

@@ -1,4 +1,4 @@
-//! The keys of each table, and those whose feature this version does not have.
+//! The keys of each table.
 
 use lakegate_model::text::nearest;
 
@@ -9,7 +9,7 @@ use crate::toml::Fault;
 pub(crate) struct Scope {
     /// Empty at the top of the file.
     pub(crate) header: &'static str,
-    keys: &'static [&'static str],
+    pub(crate) keys: &'static [&'static str],
 }
 
 pub(crate) static TOP: Scope = Scope {
@@ -35,7 +35,7 @@ pub(crate) static DATASET: Scope = Scope {
         "source", "curated", "quarantine", "include", "exclude", "rules", "on_row_failure",
         "on_ruleset_failure", "on_overwrite", "on_new_column", "alert_above", "hold_above", "owner", "table",
         "partition_by", "source_layout", "nulls", "read", "columns", "references", "expect", "connection",
-        "clean", "dedupe_by", "upsert",
+        "clean", "dedupe_by", "upsert", "sensitive", "provenance", "quarantine_retention",
     ],
 };
 
@@ -86,7 +86,7 @@ pub(crate) static LINEAGE: Scope =
 pub(crate) static CONSUMER: Scope =
     Scope { header: "[consumers.NAME]", keys: &["inputs", "columns", "owner", "url"] };
 
-static SCOPES: [&Scope; 11] = [
+pub(crate) static SCOPES: [&Scope; 11] = [
     &TOP,
     &DATASET,
     &READ,
@@ -100,15 +100,6 @@ static SCOPES: [&Scope; 11] = [
     &CONSUMER,
 ];
 
-/// What is refused rather than ignored: the table, the key, how its value begins (if only some values are
-/// refused), and what to do instead.
-#[rustfmt::skip]
-static UNSUPPORTED: &[(&Scope, &str, Option<&str>, &str)] = &[
-    (&DATASET, "on_overwrite", Some("replace"), "use `hold` or `append`"),
-    (&DATASET, "provenance", None, "remove it; each curated file is named after the run that wrote it"),
-    (&DATASET, "sensitive", None, "remove it, and limit who may read the quarantine"),
-];
-
 impl Scope {
     pub(crate) fn has(&self, key: &str) -> bool {
         self.keys.contains(&key)
@@ -120,19 +111,6 @@ impl Scope {
             "" => "at the top of the file, above every `[header]`".to_owned(),
             header => format!("right below `{header}`"),
         }
-    }
-
-    /// Why `key`, whose value is `text` if that is a string, cannot be used in this version.
-    pub(crate) fn unsupported(&self, key: &str, text: Option<&str>) -> Option<Fault> {
-        UNSUPPORTED.iter().filter(|row| row.0 == self && row.1 == key).find_map(|(.., beginning, help)| {
-            let subject = match beginning {
-                Some(beginning) => {
-                    format!("{key} = \"{}\"", text.filter(|text| text.starts_with(beginning))?)
-                }
-                None => key.to_owned(),
-            };
-            Some(Fault::new(format!("`{subject}` is not supported in this version of lakegate"), help))
-        })
     }
 
     /// What to say of a `key` that this table does not have.

@@ -127,7 +127,7 @@ rule_types! {
 
 impl RuleType {
     /// The type that is spelt exactly so.
-    pub fn from_name(name: &str) -> Option<Self> {
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
         // Glue's documentation uses both spellings.
         let name = if name == "CustomSQL" { "CustomSql" } else { name };
         Self::ALL.iter().copied().find(|rule_type| rule_type.name() == name)

@@ -36,6 +36,7 @@ pub use evaluator::{Evaluator, Report, Tally};
 pub use history::Past;
 pub use keys::{Copies, DedupeKey};
 pub use lint::lint;
+pub use sql::condition::{Alternative, Constant, read_column};
 pub use sql::query::{TableMention, check_predicate_on, query_columns, query_tables, run_query};
 pub use sql::{SqlFault, check_predicate};
 pub use verdicts::{Verdicts, tag_columns};

@@ -4,36 +4,37 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use lakegate_config::Dataset;
+use lakegate_config::{Dataset, OnOverwrite};
 use lakegate_model::{Hold, HoldCause, Location, stored};
 use lakegate_records::Known;
 use lakegate_store::Object;
 
+use crate::control::Control;
 use crate::data::{Surroundings, event_time};
 use crate::layout::Layout;
-use crate::ledger::{Commit, UNREAD, key_id, run_id, stamp_id};
+use crate::ledger::{Commit, Ledger, Reach, key_id, run_id, stamp_id};
 use crate::objects::Watched;
 use crate::output::{Finished, Outputs, Staging};
 use crate::selection::Selection;
 use crate::sorting::{Sample, Sorting};
 use crate::table::{Table, known_columns};
 use crate::verdict::Heading;
-use crate::{Gate, Result};
+use crate::{Gate, Result, RunOptions};
 
 pub(crate) struct Attempt<'a> {
     pub(crate) gate: Gate<'a>,
     pub(crate) dataset: &'a Dataset,
     pub(crate) layout: &'a Layout,
     pub(crate) key: &'a str,
-    pub(crate) sequence: u32,
+    pub(crate) ledger: &'a Ledger,
+    pub(crate) control: &'a Control,
     pub(crate) object: Arc<Watched>,
-    /// A reason to hold the object whatever its records are.
-    pub(crate) hold: Option<Hold>,
-    /// The commit that is being replayed.
-    pub(crate) earlier: Option<&'a Commit>,
+    /// The last commit on the same content, even if it has been withdrawn.
+    pub(crate) prior: Option<&'a Commit>,
+    /// Whether `prior` is being replayed.
+    pub(crate) is_replay: bool,
     pub(crate) scope: Scope<'a>,
-    /// Nothing is to be written.
-    pub(crate) is_dry: bool,
+    pub(crate) options: RunOptions<'a>,
 }
 
 /// Which records of the object an attempt decides on.
@@ -54,16 +55,9 @@ pub(crate) enum Prepared {
 }
 
 impl Attempt<'_> {
-    /// The commit, if this attempt won it. `None` means that the world has moved on: look again.
-    pub(crate) fn commit(&self) -> Result<Option<(Commit, Vec<Sample>)>> {
-        let staging = self.staging();
-        let Prepared::Ready(commit, samples) = self.prepare(&staging)? else { return Ok(None) };
-        Ok(self.create(&commit, &staging)?.then_some((*commit, samples)))
-    }
-
     pub(crate) fn staging(&self) -> Staging {
-        let folder = self.layout.staging(&key_id(self.key), self.sequence).join(&attempt_id());
-        Staging::new(&self.gate.environment.store, &self.gate.config.lake, folder, self.is_dry)
+        let folder = self.layout.staging(&key_id(self.key), self.ledger.next_sequence()).join(&attempt_id());
+        Staging::new(&self.gate.environment.store, &self.gate.config.lake, folder, self.options.dry_run)
     }
 
     /// False if another attempt came first. After an error the put may have taken effect, so the staged files stay.
@@ -85,10 +79,13 @@ impl Attempt<'_> {
     }
 
     fn evaluate(&self, staging: &Staging) -> Result<Prepared> {
-        let Self { gate: Gate { environment, config }, dataset, key, earlier, scope, .. } = *self;
+        let Self { gate: Gate { environment, config }, dataset, key, prior, scope, options, .. } = *self;
+        let earlier = self.replayed();
         let mut heading = Heading::new(environment.now(), Some(dataset), &dataset.source.join(key));
+        let landed_before = prior.filter(|_| self.is_replay || options.reprocess);
         let landed_at =
-            earlier.and_then(|earlier| earlier.result.landed_at).unwrap_or_else(|| self.landing_time());
+            landed_before.and_then(|prior| prior.result.landed_at).unwrap_or_else(|| self.landing_time());
+        heading.is_backfill = options.is_backfill || landed_before.is_some_and(|prior| prior.result.backfill);
         heading.event_time = event_time(dataset, key, landed_at);
         let loaded_before = earlier.filter(|earlier| earlier.result.loaded);
 
@@ -102,17 +99,19 @@ impl Attempt<'_> {
                 dataset,
                 base: config.location.parent(),
                 data_time: heading.event_time.unwrap_or(landed_at),
-                replayed: earlier.map(|earlier| earlier.result.run_id.as_str()),
+                is_backfill: heading.is_backfill,
+                replayed: prior.map(|prior| prior.result.run_id.as_str()),
             },
             objects: vec![self.object.clone()],
             known: Known { set_aside, ..known_columns(dataset, Some(&table)) },
             now: heading.started_at,
-            hold: self.hold.clone().or(self.doubt_about_copies()?),
+            hold: self.overwrite_hold().or(self.doubt_about_copies()?),
+            erased: self.gate.erased(dataset, self.control)?,
             selection: if let Scope::Among(selection) = scope { Some(selection) } else { None },
             is_loaded: loaded_before.is_some(),
         };
-        let (mut verdict, outputs) =
-            sorting.run(|schema, tags| Outputs::new(staging, dataset, schema, tags, key, landed_at))?;
+        let (mut verdict, outputs) = sorting
+            .run(|schema, tags| Outputs::new(staging, dataset, &table, schema, tags, key, landed_at))?;
         if matches!(scope, Scope::Among(selection) if selection.len() != verdict.rows.read) {
             return Ok(Prepared::OtherRecords);
         }
@@ -120,20 +119,19 @@ impl Attempt<'_> {
         if matches!(scope, Scope::SetAside) {
             verdict.notices.push("the quarantined text was judged without the rest of its object, which a rule such as `IsUnique` then does not see".into());
         }
-        let (content, stamp) = match earlier.filter(|earlier| earlier.content != UNREAD) {
+        let (content, stamp) = match earlier {
             Some(earlier) => (earlier.content.clone(), earlier.stamp.clone()),
             None => (self.object.content_hash()?, stamp_id(self.object.entry())),
         };
         heading.run_id = run_id(&dataset.name, key, &content);
         heading.landed_at = Some(landed_at);
-        heading.generation =
-            earlier.map_or(0, |earlier| earlier.result.generation + u32::from(earlier.result.was_judged()));
+        heading.generation = prior.map_or(0, Commit::next_generation);
 
         let mut finished = Finished::default();
         if let Some(outputs) = outputs.filter(|_| verdict.hold.is_none()) {
             finished = outputs.finish(&heading, &mut verdict.notices)?;
             // Until a record is curated nothing depends on the types, and a bad first object should not fix them.
-            let grows = verdict.rows.curated > 0 && !self.is_dry;
+            let grows = verdict.rows.curated > 0 && !options.dry_run;
             if grows
                 && !table.grow_to(
                     &*environment.store,
@@ -149,10 +147,10 @@ impl Attempt<'_> {
         let samples = std::mem::take(&mut verdict.samples).into_iter();
         let samples = samples.map(|sample| Sample { source: dataset.source.join(key), ..sample }).collect();
         let published = finished.outputs.iter().map(|output| Ok(output.target(&config.lake)?.to_string()));
-        let commit = Commit {
+        let mut commit = Commit {
             version: stored::VERSION,
             key: key.to_owned(),
-            sequence: self.sequence,
+            sequence: self.ledger.next_sequence(),
             content,
             stamp,
             attempt: staging.attempt(),
@@ -165,18 +163,53 @@ impl Attempt<'_> {
                 .map(|output| output.place())
                 .into_iter()
                 .collect(),
+            withdraws: None,
+            erasures: self.control.erasures,
+            is_amendment: false,
             result: verdict.into_result(heading, published.collect::<Result<_>>()?),
             quarantine_hash: finished.quarantine_hash,
             outputs: finished.outputs,
         };
+        if let Some(reach) = self.reach(&commit.content).filter(|_| commit.result.loaded) {
+            commit.withdraw(reach, self.ledger, &*environment.store, self.layout)?;
+        }
         Ok(Prepared::Ready(Box::new(commit), samples))
+    }
+
+    fn replayed(&self) -> Option<&Commit> {
+        self.prior.filter(|_| self.is_replay)
+    }
+
+    /// Whether only the quarantined records of a loaded object are being tried again.
+    fn adds_to_a_load(&self) -> bool {
+        self.replayed().is_some_and(|earlier| earlier.result.loaded)
+    }
+
+    /// The earlier commits of the key that `content` takes the place of, if it is loaded.
+    fn reach(&self, content: &str) -> Option<Reach> {
+        match self.dataset.on_overwrite {
+            _ if self.adds_to_a_load() => None,
+            OnOverwrite::Replace => Some(Reach::Key),
+            _ if !self.options.reprocess => None,
+            OnOverwrite::Hold if !self.ledger.has_loaded(content) => Some(Reach::Key),
+            OnOverwrite::Hold | OnOverwrite::Append => Some(Reach::Content),
+        }
+    }
+
+    fn overwrite_hold(&self) -> Option<Hold> {
+        let is_in_doubt = self.dataset.on_overwrite == OnOverwrite::Hold
+            && self.ledger.has_loaded_records()
+            && !(self.options.reprocess || self.adds_to_a_load());
+        let reason = "this key was loaded before with other content; set `on_overwrite` to `replace` if the new \
+                      content is a correction, or to `append` if it is more data, and run again";
+        is_in_doubt.then(|| Hold { cause: HoldCause::Overwrite, reason: reason.to_owned() })
     }
 
     /// Without its object, nothing says whether a record that `dedupe_by` never saw has a copy in curated.
     fn doubt_about_copies(&self) -> Result<Option<Hold>> {
         let is_in_doubt = matches!(self.scope, Scope::SetAside)
             && !self.dataset.dedupe_by.is_empty()
-            && self.earlier.is_some_and(|earlier| earlier.has_released)
+            && self.replayed().is_some_and(|earlier| earlier.has_released)
             && !Selection::of(&*self.object, true)?.has_only_firsts();
         let reason = "`dedupe_by` cannot tell whether a copy of these records was loaded, since their object is \
                       gone or reads differently; restore it, or replay without `dedupe_by`";

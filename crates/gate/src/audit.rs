@@ -37,11 +37,13 @@ impl Gate<'_> {
             dataset: settings,
             base: self.config.location.parent(),
             data_time: now,
+            is_backfill: false,
             replayed: None,
         };
         let Finding { source, records, mut report } = evaluate(&Context {
             now,
             data_time: now,
+            is_backfill: false,
             reference: &|alias| surroundings.reference(alias),
             files: &|path| surroundings.files(path),
             history: &|limit| surroundings.history(limit),

@@ -8,7 +8,7 @@ use crate::ledger::run_id;
 use crate::output::RowsOut;
 use crate::sorting::Sorting;
 use crate::verdict::Heading;
-use crate::{Environment, Gated, Result};
+use crate::{Environment, Gate, Gated, Result};
 
 /// A question: what would a run do with this data?
 pub struct Check<'a> {
@@ -40,6 +40,8 @@ impl Check<'_> {
         let key = dataset.source.key_of(data);
         heading.event_time = key.and_then(|key| event_time(dataset, &key, heading.started_at));
 
+        let gate = config.map(|config| Gate { environment, config });
+        let erased = gate.map(|gate| gate.erased(dataset, &gate.control(dataset)?)).transpose()?.flatten();
         let sorting = Sorting {
             surroundings: Surroundings {
                 environment,
@@ -47,12 +49,14 @@ impl Check<'_> {
                 dataset,
                 base: self.base.clone(),
                 data_time: heading.event_time.unwrap_or(heading.started_at),
+                is_backfill: false,
                 replayed: None,
             },
             objects: watched(environment, objects),
             known: known_to(environment, data, dataset, config)?,
             now: heading.started_at,
             hold: None,
+            erased,
             selection: None,
             is_loaded: false,
         };

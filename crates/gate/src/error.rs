@@ -68,6 +68,9 @@ pub enum Error {
         /// How it differs from the config.
         difference: String,
     },
+    /// The dataset is paused, so the object has to wait.
+    #[error("`{0}` is paused; `lakegate resume {0}` lets its objects through again")]
+    Paused(String),
     /// Data that is only being looked at cannot be read. A run or a check holds such data instead.
     #[error(transparent)]
     Read(#[from] ReadError),
@@ -87,7 +90,10 @@ impl Error {
     pub fn is_about_dataset(&self) -> bool {
         matches!(
             self,
-            Self::TypeChanged { .. } | Self::PartitioningChanged { .. } | Self::ForeignTable { .. }
+            Self::TypeChanged { .. }
+                | Self::PartitioningChanged { .. }
+                | Self::ForeignTable { .. }
+                | Self::Paused(_)
         )
     }
 

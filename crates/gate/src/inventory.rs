@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 
 use lakegate_config::Dataset;
 use lakegate_model::{Location, Rows};
+use lakegate_store::{Entry, Store, in_lanes};
 
-use crate::compaction::{Intent, Segment};
+use crate::compaction::{Intent, Merge, Segment};
 use crate::ledger::{Commit, Ledger};
 use crate::{Gate, Result};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Expected {
     /// Of its bytes.
     pub(crate) hash: String,
@@ -37,63 +38,80 @@ impl Inventory {
         // The compactions come first: each names only files that the ledgers, read later, know of.
         let (latest, is_compacting) = Intent::latest(store, &layout)?
             .map_or((0, false), |(sequence, is_finished)| (sequence, !is_finished));
-        let intents = (1..=latest)
-            .map(|sequence| Intent::load(store, &layout, sequence))
-            .collect::<Result<Vec<_>>>()?;
+        let intents = Intent::up_to(store, &layout, latest)?;
         let mut inventory =
-            Self { progress: intents.len() * 2 - usize::from(is_compacting), ..Self::default() };
+            Self { progress: latest as usize * 2 - usize::from(is_compacting), ..Self::default() };
 
         let ledgers = Ledger::load_all(store, &layout)?;
-        for (key_id, ledger) in &ledgers {
-            for sequence in 1..ledger.next_sequence() {
-                inventory.add(
-                    Commit::load(store, &layout, key_id, sequence)?,
-                    ledger.unpublished() != Some(sequence),
-                    lake,
-                )?;
+        let entries: Vec<_> = (ledgers.iter())
+            .flat_map(|(key_id, ledger)| {
+                let unpublished = ledger.unpublished();
+                (1..ledger.next_sequence())
+                    .map(move |sequence| (key_id, sequence, unpublished != Some(sequence)))
+            })
+            .collect();
+        for some in entries.chunks(1024) {
+            let commits =
+                in_lanes(some, |(key_id, sequence, _)| Commit::load(store, &layout, key_id, *sequence))?;
+            for (commit, (.., is_published)) in commits.into_iter().zip(some) {
+                inventory.add(commit, *is_published, lake)?;
             }
         }
-        let last = intents.len();
-        for (number, intent) in (1..).zip(intents) {
-            for merge in intent.merges {
-                let (output, inputs) = (
-                    merge.output.target(lake)?,
-                    merge.inputs.iter().map(|input| input.locate(lake)).collect::<Result<Vec<_>>>()?,
-                );
-                inputs.iter().for_each(|input| drop(inventory.files.remove(input)));
-                if is_compacting && number == last {
-                    inventory.in_flight.extend(inputs.into_iter().chain([output]));
-                } else {
-                    inventory.replaced.extend(inputs);
-                    inventory
-                        .files
-                        .insert(output, Expected { hash: merge.output.hash, segments: merge.segments });
-                }
+        for (sequence, intent) in intents {
+            let is_finished = !is_compacting || sequence < latest;
+            intent
+                .removed()
+                .try_for_each(|file| file.locate(lake).map(|file| inventory.remove(file, is_finished)))?;
+            for Merge { output, segments, .. } in intent.merges {
+                inventory.insert(output.target(lake)?, Expected { hash: output.hash, segments }, is_finished);
             }
         }
         Ok(Self { ledgers, ..inventory })
     }
 
+    /// A worker that stalled, and then crashed, may have put back a file that has been replaced.
+    pub(crate) fn delete_replaced(&self, store: &dyn Store, listed: &[Entry]) -> Result<()> {
+        let mut returned = listed.iter().filter(|entry| self.replaced.contains(&entry.location));
+        Ok(returned.try_for_each(|entry| store.delete(&entry.location))?)
+    }
+
+    fn insert(&mut self, file: Location, expected: Expected, is_in_place: bool) {
+        if is_in_place {
+            self.files.insert(file, expected);
+        } else {
+            self.in_flight.insert(file);
+        }
+    }
+
+    fn remove(&mut self, file: Location, is_gone: bool) {
+        self.files.remove(&file);
+        if is_gone { &mut self.replaced } else { &mut self.in_flight }.insert(file);
+    }
+
     fn add(&mut self, commit: Commit, is_published: bool, lake: &Location) -> Result<()> {
-        let Commit { result, outputs, removes, .. } = commit;
+        let Commit { result, outputs, removes, withdraws, .. } = commit;
         self.progress += 1 + usize::from(is_published);
         for removed in removes {
-            let file = removed.locate(lake)?;
-            self.files.remove(&file);
-            if is_published { &mut self.replaced } else { &mut self.in_flight }.insert(file);
+            self.remove(removed.locate(lake)?, is_published);
         }
         for output in outputs {
             let segment = Segment {
                 run_id: result.run_id.clone(),
+                generation: result.generation,
                 source: result.source.clone(),
                 rows: output.rows,
                 hash: None,
             };
-            match (output.target(lake)?, is_published) {
-                (file, true) => {
-                    drop(self.files.insert(file, Expected { hash: output.hash, segments: vec![segment] }))
-                }
-                (file, false) => drop(self.in_flight.insert(file)),
+            self.insert(
+                output.target(lake)?,
+                Expected { hash: output.hash, segments: vec![segment] },
+                is_published,
+            );
+        }
+        if is_published {
+            let withdrawn = withdraws.iter().flat_map(|withdrawal| withdrawal.runs.keys());
+            for run_id in withdrawn.chain(result.closed.map(|_| &result.run_id)) {
+                self.runs.remove(run_id);
             }
         }
         if is_published && result.was_judged() {

@@ -4,6 +4,8 @@
 //! {lake}/_lakegate/datasets/NAME/
 //!   table.json                               the schema and the partition keys
 //!   accepted.json                            the anomalies that are a new normal
+//!   control.json                             a pause, and how far the erasures have come
+//!   erased.json                              the fingerprints of what has been erased
 //!   ledger/KEY/000001.json                   the commits of one landing key, in order
 //!   ledger/KEY/000001.CONTENT.STAMP.loaded   the mark of a commit that is published
 //!   staging/KEY-000001/ATTEMPT/0             outputs that wait for their commit
@@ -14,7 +16,8 @@
 
 use chrono::{DateTime, Utc};
 use lakegate_model::{Location, stored};
-use lakegate_store::{Store, Version};
+use lakegate_store::{PutMode, Store, Version};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
@@ -36,6 +39,14 @@ impl Layout {
         self.root.join("accepted.json")
     }
 
+    pub(crate) fn control(&self) -> Location {
+        self.root.join("control.json")
+    }
+
+    pub(crate) fn erased(&self) -> Location {
+        self.root.join("erased.json")
+    }
+
     pub(crate) fn compactions(&self) -> Location {
         self.root.join("compactions")
     }
@@ -50,11 +61,15 @@ impl Layout {
 
     /// The folder of all the attempts that compete for one commit.
     pub(crate) fn staging(&self, key_id: &str, sequence: u32) -> Location {
-        self.root.join(&format!("staging/{key_id}-{sequence:06}"))
+        self.all_staging().join(&format!("{key_id}-{sequence:06}"))
+    }
+
+    pub(crate) fn all_staging(&self) -> Location {
+        self.root.join("staging")
     }
 
     pub(crate) fn keys_with_staged_files(&self, store: &dyn Store) -> Result<Vec<String>> {
-        let staging = self.root.join("staging");
+        let staging = self.all_staging();
         let key_id = |entry: lakegate_store::Entry| {
             Some(staging.key_of(&entry.location)?.split_once('-')?.0.to_owned())
         };
@@ -92,4 +107,24 @@ pub(crate) fn read_document<T: DeserializeOwned>(
     let document =
         stored::decode(&content).map_err(|cause| Error::Stored { location: location.clone(), cause })?;
     Ok(Some((document, version)))
+}
+
+/// Reads, changes and writes a document, again and again if others are doing the same.
+pub(crate) fn change_document<D: Serialize + DeserializeOwned, T>(
+    store: &dyn Store,
+    location: &Location,
+    initial: impl Fn() -> D,
+    change: impl Fn(&mut D) -> T,
+) -> Result<T> {
+    loop {
+        let (mut document, mode) = match read_document(store, location)? {
+            Some((document, version)) => (document, PutMode::Replace(version)),
+            None => (initial(), PutMode::Create),
+        };
+        let outcome = change(&mut document);
+        match store.put(location, stored::encode(&document).into(), mode) {
+            Err(lakegate_store::Error::Conflict(_)) => {}
+            written => return Ok(written.map(|()| outcome)?),
+        }
+    }
 }

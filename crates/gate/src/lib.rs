@@ -15,12 +15,16 @@ mod attempt;
 mod audit;
 mod catalog;
 mod check;
+mod closing;
 mod compaction;
 mod config;
 mod config_edit;
 mod config_journal;
+mod config_rollback;
 mod config_upload;
+mod control;
 mod data;
+mod erasure;
 mod error;
 mod history;
 mod inventory;
@@ -29,7 +33,9 @@ mod ledger;
 mod lineage;
 mod lineage_emit;
 mod live_config;
+mod mask;
 mod objects;
+mod operations;
 mod output;
 mod publish;
 mod reconcile;
@@ -38,9 +44,12 @@ mod run;
 mod selection;
 mod sorting;
 mod standing;
+mod status;
 mod survey;
 mod table;
+mod thinning;
 mod tidying;
+mod time_range;
 mod unread;
 mod verdict;
 
@@ -59,17 +68,24 @@ pub use check::Check;
 pub use compaction::{Compacted, Compaction};
 pub use config::{load_config, load_glue_ruleset, load_ruleset};
 pub use config_edit::ConfigFile;
-pub use config_upload::{OnEdits, upload_config};
+pub use config_rollback::Rollback;
+pub use config_upload::{OnEdits, Uploaded, preview_upload, upload_config};
+pub use control::Pause;
 pub use data::{open_curated, open_newest_curated, open_quarantine, open_records, open_table, stored_schema};
+pub use erasure::{Erasure, ErasureReport, OutOfReach, Reason};
 pub use error::{Error, Result};
 pub use history::{History, Listed};
 pub use live_config::LiveConfig;
+pub use mask::{MASKED, Mask};
+pub use operations::{Action, OpenOperation, Operation};
 pub use reconcile::{Counts, Difference, Hop, Kind, Reconciliation};
 pub use replay::Unsettled;
-pub use run::Backlog;
+pub use run::{Backlog, RunOptions};
 pub use sorting::Sample;
 pub use standing::{LastWord, Standing};
+pub use status::{DatasetStatus, Held, Unfinished};
 pub use survey::{Survey, SurveyedColumn};
+pub use time_range::TimeRange;
 
 /// Told how many bytes into an object its reader is. An object may be read more than once.
 pub type Progress = Arc<dyn Fn(&Entry, u64) + Send + Sync>;
@@ -91,6 +107,8 @@ pub struct Environment {
     pub rulesets: Option<Arc<dyn Rulesets>>,
     /// Hears of each run in a lake on S3.
     pub events: Option<Arc<dyn EventBus>>,
+    /// Sensitive columns are shown as they are.
+    pub reveal: bool,
 }
 
 impl Environment {
@@ -104,6 +122,7 @@ impl Environment {
             catalog: None,
             rulesets: None,
             events: None,
+            reveal: false,
         }
     }
 

@@ -10,7 +10,26 @@ use crate::output::Content;
 use crate::{Error, Gate, Gated, Result};
 
 impl Gate<'_> {
-    pub(crate) fn publish(&self, dataset: &Dataset, mut commit: Commit) -> Result<Gated> {
+    pub(crate) fn publish(&self, dataset: &Dataset, commit: Commit) -> Result<Gated> {
+        let (gated, was_overtaken) = self.carry_out(dataset, commit)?;
+        if was_overtaken {
+            self.finish_erasure(dataset)?;
+        }
+        Ok(gated)
+    }
+
+    /// The ledger of a key, after carrying out what it had left to do.
+    pub(crate) fn settled_ledger(&self, dataset: &Dataset, key_id: &str) -> Result<Ledger> {
+        let (store, layout) = (&*self.environment.store, self.layout(dataset));
+        loop {
+            let ledger = Ledger::load(store, &layout, key_id)?;
+            let Some(sequence) = ledger.unpublished() else { return Ok(ledger) };
+            self.carry_out(dataset, Commit::load(store, &layout, key_id, sequence)?)?;
+        }
+    }
+
+    /// Also says whether an erasure has overtaken the commit, which then has asked for another purge.
+    fn carry_out(&self, dataset: &Dataset, mut commit: Commit) -> Result<(Gated, bool)> {
         let layout = &self.layout(dataset);
         let store = &*self.environment.store;
         let key_id = key_id(&commit.key);
@@ -19,7 +38,9 @@ impl Gate<'_> {
         // First, because once the staged files have moved, nothing but the object leads a `run` to this commit.
         let result = &commit.result;
         let history = layout.result(result.started_at, commit.committed_at, &result.run_id);
-        store.put(&history, stored::encode(result).into(), PutMode::Overwrite)?;
+        if !commit.is_amendment {
+            store.put(&history, stored::encode(result).into(), PutMode::Overwrite)?;
+        }
 
         let (mut had_staged, mut had_inline) = (false, false);
         for output in &mut commit.outputs {
@@ -29,7 +50,8 @@ impl Gate<'_> {
                     had_staged = true;
                     let staged = staging.join(&commit.attempt).join(&name);
                     if !self.move_into_place(&staged, &target)? {
-                        return lost_or_superseded(self, dataset, commit, &staged);
+                        let was_overtaken = self.ask_for_purge_after(dataset, &commit)?;
+                        return Ok((lost_or_superseded(self, dataset, commit, &staged)?, was_overtaken));
                     }
                 }
                 Content::Inline(content) => {
@@ -40,6 +62,9 @@ impl Gate<'_> {
             }
         }
 
+        if let Some(withdrawal) = commit.withdraws.as_ref().filter(|withdrawal| withdrawal.has_curated) {
+            self.remove_compacted(dataset, &withdrawal.runs)?;
+        }
         for place in &commit.removes {
             store.delete(&place.locate(&self.config.lake)?)?;
         }
@@ -54,8 +79,11 @@ impl Gate<'_> {
             store.delete_all(&staging).ok();
         }
 
-        self.register(dataset, &commit)?;
-        self.send_event(dataset, &commit.result)?;
+        let was_overtaken = self.ask_for_purge_after(dataset, &commit)?;
+        if !commit.is_amendment {
+            self.register(dataset, &commit)?;
+            self.send_event(dataset, &commit.result)?;
+        }
 
         let is_new = match store.put(
             &layout.ledger(&key_id).join(&commit.mark().name()),
@@ -66,13 +94,22 @@ impl Gate<'_> {
             Err(lakegate_store::Error::Conflict(_)) => false,
             Err(error) => return Err(error.into()),
         };
-        if is_new {
+        if !is_new {
+            self.remove_superseded(dataset, &commit)?;
+        } else if !commit.is_amendment {
             crate::history::refresh_at_times(store, layout, dataset, &commit.result.run_id);
             self.emit_lineage(dataset, &commit.result);
-        } else {
-            self.remove_superseded(dataset, &commit)?;
         }
-        Ok(Gated { result: commit.result, samples: Vec::new(), is_new })
+        Ok((Gated { result: commit.result, samples: Vec::new(), is_new }, was_overtaken))
+    }
+
+    /// This follows the writes: an erasure that begins later finds them by itself.
+    fn ask_for_purge_after(&self, dataset: &Dataset, commit: &Commit) -> Result<bool> {
+        let was_overtaken = self.control(dataset)?.erasures > commit.erasures;
+        if was_overtaken {
+            self.change_control(dataset, |control| control.purges_asked += 1)?;
+        }
+        Ok(was_overtaken)
     }
 
     /// A worker that was stalled may just have put back a file that a later generation or a compaction has removed.

@@ -12,9 +12,8 @@ use lakegate_store::Object;
 use crate::attempt::{Attempt, Prepared, Scope};
 use crate::ledger::{Commit, Fate, Ledger, Mark, stamp_id};
 use crate::objects::Watched;
-use crate::run::overwrite_hold;
 use crate::selection::Selection;
-use crate::{Error, Gate, Gated, Result, Sample};
+use crate::{Gate, Gated, Result, RunOptions, Sample};
 
 /// A run that is held, or has records in quarantine.
 #[derive(Debug)]
@@ -43,11 +42,8 @@ impl Gate<'_> {
                 .unpublished()
                 .map(|sequence| Commit::load(store, &layout, key_id, sequence))
                 .transpose()?;
-            let marks = ledger
-                .latest_marks()
-                .filter(|mark| !matches!(mark.fate, Fate::Loaded | Fate::Empty))
-                .cloned();
-            let mut marks: Vec<_> = marks.collect();
+            let mut marks: Vec<_> =
+                ledger.latest_marks().filter(|mark| mark.fate.is_unsettled()).cloned().collect();
             if let Some(mark) = interrupted.map(|commit| commit.mark()) {
                 marks.retain(|earlier| earlier.content != mark.content);
                 marks.push(mark);
@@ -61,17 +57,7 @@ impl Gate<'_> {
             }
         }
         if let Some(id) = run_id.filter(|_| found.is_empty()) {
-            let marks = ledgers
-                .iter()
-                .flat_map(|(key_id, ledger)| ledger.latest_marks().map(move |mark| (key_id, mark.sequence)));
-            let mut commits = marks.map(|(key_id, sequence)| Commit::load(store, &layout, key_id, sequence));
-            let unknown = || {
-                Error::Refused(format!(
-                    "`{}` has no run `{id}`; the id is in its result, and in the names of its files",
-                    dataset.name
-                ))
-            };
-            commits.find(|commit| commit.as_ref().map_or(true, is_wanted)).ok_or_else(unknown)??;
+            self.find_run(dataset, id)?;
         }
         found.sort_by_key(|(landed_at, _)| *landed_at);
         Ok(found.into_iter().map(|(_, unsettled)| unsettled).collect())
@@ -109,26 +95,33 @@ impl Gate<'_> {
     }
 
     fn take_turn(&self, dataset: &Dataset, run: &Unsettled, ledger: &Ledger, dry_run: bool) -> Result<Turn> {
-        let Some(mark) =
-            ledger.successor_of(&run.mark).filter(|mark| !matches!(mark.fate, Fate::Loaded | Fate::Empty))
-        else {
+        let Some(mark) = ledger.successor_of(&run.mark).filter(|mark| mark.fate.is_unsettled()) else {
             return Ok(Turn::Done(None));
         };
         let layout = &self.layout(dataset);
         let earlier = Commit::load(&*self.environment.store, layout, &run.key_id, mark.sequence)?;
         let landed = self.landed(dataset, &earlier, ledger)?;
+        let options = RunOptions { dry_run, ..RunOptions::default() };
+        if mark.fate == Fate::Unread {
+            // Nothing is known of its content, so it is gated like any other object.
+            let options = RunOptions { is_backfill: earlier.result.backfill, ..options };
+            let gated = landed.map(|object| self.run_with(dataset, &object.entry().location, options));
+            return Ok(Turn::Done(gated.transpose()?.map(Box::new)));
+        }
+        let control = self.control(dataset)?;
         let selection;
         let attempt = |object: &Arc<Watched>, scope| Attempt {
             gate: *self,
             dataset,
             layout,
             key: &earlier.key,
-            sequence: ledger.next_sequence(),
+            ledger,
+            control: &control,
             object: Arc::clone(object),
-            hold: overwrite_hold(dataset, ledger).filter(|_| !earlier.result.loaded),
-            earlier: Some(&earlier),
+            prior: Some(&earlier),
+            is_replay: true,
             scope,
-            is_dry: dry_run,
+            options,
         };
 
         let Some(quarantine) = earlier.quarantine(&self.config.lake)? else {
@@ -169,7 +162,7 @@ impl Gate<'_> {
             (None, None) => commit.quarantine_hash != earlier.quarantine_hash,
             (Some(before), after) => after.as_ref() != Some(before),
         };
-        if attempt.is_dry || !is_new {
+        if attempt.options.dry_run || !is_new {
             staging.discard();
             let (outputs, generation) = if is_new {
                 (commit.result.outputs.clone(), commit.result.generation)

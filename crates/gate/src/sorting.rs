@@ -13,7 +13,9 @@ use lakegate_store::Object;
 
 use crate::Result;
 use crate::data::Surroundings;
+use crate::erasure::Erased;
 use crate::error::Stop;
+use crate::mask::Mask;
 use crate::selection::Selection;
 use crate::tidying::{self, Tidied};
 use crate::verdict::Verdict;
@@ -40,9 +42,11 @@ impl Sample {
     }
 
     /// The first few malformed records of a batch.
-    pub(crate) fn of_rejected(batch: &Batch) -> Vec<Self> {
+    pub(crate) fn of_rejected(batch: &Batch, mask: &Mask) -> Vec<Self> {
         let rejected = batch.rejected.iter().take(SAMPLES);
-        rejected.map(|record| Self::new(batch, record.line, record.reasons.clone(), &record.raw)).collect()
+        let samples =
+            rejected.map(|record| Self::new(batch, record.line, record.reasons.clone(), &record.raw));
+        samples.map(|sample| mask.sample(sample, None)).collect()
     }
 }
 
@@ -80,6 +84,8 @@ pub(crate) struct Sorting<'a> {
     pub(crate) now: DateTime<Utc>,
     /// With a hold from the start the records are only counted.
     pub(crate) hold: Option<Hold>,
+    /// These records are dropped before any rule sees them.
+    pub(crate) erased: Option<Arc<Erased>>,
     /// Only these records meet a fate. The rules still see the others.
     pub(crate) selection: Option<&'a Selection>,
     /// The object was loaded before, and some of its records get another chance.
@@ -137,6 +143,7 @@ impl Sorting<'_> {
         let context = Context {
             now: self.now,
             data_time: self.surroundings.data_time,
+            is_backfill: self.surroundings.is_backfill,
             reference: &|alias| self.surroundings.reference(alias),
             files: &|path| self.surroundings.files(path),
             history: &|limit| self.surroundings.history(limit),
@@ -145,36 +152,46 @@ impl Sorting<'_> {
         let records = &tidied.cleaned;
         let evaluator = Evaluator::prepare(&checks, &tidied.judged(), &context)?;
 
+        let mask = Mask::of(self.surroundings.environment, dataset).fitted_to_schema(records.schema());
         let mut destination = start(records.schema(), evaluator.tags());
         let encoder = self.hold.is_none().then(|| destination.encoder());
-        let (mut tally, mut samples, mut all_copies) = (evaluator.tally(), Vec::new(), 0);
+        let (mut tally, mut samples, mut all_copies, mut all_erased) = (evaluator.tally(), Vec::new(), 0, 0);
         *rows = Rows::default();
         let mut summary = records.scan(
             |mut batch| {
                 let all = BooleanBuffer::new_set(batch.records.num_rows());
                 let mut selected = self.selection.map_or(all, |selection| selection.narrow(&mut batch));
                 let copies = tidied.drop_copies(&mut batch, &mut selected)?;
+                let erased = tidied.drop_erased(&mut batch, &mut selected)?;
                 let (verdicts, tally) = evaluator.judge(&batch.records);
                 let mut sorted = Sorted::new(&batch, &verdicts, selected, self.selection);
                 if let Some(copies) = &tidied.copies {
                     sorted.copies = copies.of_rows(&batch, &sorted.quarantined)?;
                 }
                 let encoded = encoder.as_ref().map(|encoder| D::encode(encoder, &sorted)).transpose()?;
-                Ok::<_, Stop>((sorted.rows(), copies, tally, sorted.samples()?, encoded))
+                Ok::<_, Stop>((sorted.rows(), copies, erased, tally, sorted.samples(&mask)?, encoded))
             },
-            |(batch_rows, copies, batch_tally, batch_samples, encoded)| {
+            |(batch_rows, copies, erased, batch_tally, batch_samples, encoded)| {
                 *rows += batch_rows;
                 *rows += Rows { read: copies, dropped: copies, ..Rows::default() };
                 all_copies += copies;
+                all_erased += erased;
                 tally.merge(batch_tally);
                 samples.extend(batch_samples.into_iter().take(SAMPLES - samples.len()));
                 Ok(encoded.map_or(Ok(()), |encoded| destination.write(encoded))?)
             },
         )?;
 
+        Mask::for_keeps(dataset).fitted_to_schema(records.schema()).notices(&mut summary.notices);
+        summary.notices.extend(Mask::misses(dataset, records.schema()));
         let incomplete = cleaning.complete(&mut summary.source_columns).err();
         let mut report = evaluator.finish(tally, &summary.source_columns);
         report.unjudged.splice(0..0, tidied.fault.clone().or(incomplete));
+        if all_erased > 0 {
+            // What the reader has noticed may quote them.
+            summary.notices =
+                vec![format!("dropped {} that an erasure keeps out", counted(all_erased, "record"))];
+        }
         if all_copies > 0 {
             let (copies, key) = (counted(all_copies, "record"), listed(&dataset.dedupe_by));
             summary.notices.push(format!("dropped {copies} whose {key} another record has"));
@@ -186,6 +203,8 @@ impl Sorting<'_> {
             self.hold.clone().or_else(|| destination.hold()),
             self.is_loaded,
         );
+        // These come after the verdict, since no budget should count them as bad.
+        verdict.rows += Rows { read: all_erased, dropped: all_erased, ..Rows::default() };
         verdict.notices.splice(0..0, summary.notices);
         verdict.schema = records.schema().clone();
         verdict.dialect = records.dialect().cloned();
@@ -234,16 +253,17 @@ impl<'a> Sorted<'a> {
         }
     }
 
-    fn samples(&self) -> Result<Vec<Sample>> {
+    fn samples(&self, mask: &Mask) -> Result<Vec<Sample>> {
         let Self { batch, verdicts, .. } = *self;
-        let mut samples = Sample::of_rejected(batch);
+        let mut samples = Sample::of_rejected(batch, mask);
         for row in (&self.selected ^ &self.curated).set_indices().take(SAMPLES) {
             let mut json = Vec::new();
-            if batch.raw(row).is_none() {
+            if batch.raw(row).is_none() || !mask.is_empty() {
                 JsonRows::new(batch.arrived())?.write(row, &mut json);
             }
             let failed = verdicts.failed(row).into_iter().map(str::to_owned).collect();
-            samples.push(Sample::new(batch, batch.line(row), failed, batch.raw(row).unwrap_or(&json)));
+            let sample = Sample::new(batch, batch.line(row), failed, batch.raw(row).unwrap_or(&json));
+            samples.push(mask.sample(sample, str::from_utf8(&json).ok()));
         }
         samples.sort_by_key(|sample| sample.line);
         Ok(samples)

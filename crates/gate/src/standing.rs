@@ -56,12 +56,13 @@ impl Gate<'_> {
             .collect();
 
         let books = Books { gate: *self, dataset, ledgers: Ledger::load_all(store, &layout)? };
-        let is_held = |fate| matches!(fate, Fate::Held | Fate::Overwrite | Fate::Unread);
-        let (held, held_objects) = books.unsettled(is_held, &first_looks, objects)?;
+        let (held, held_objects) = books.unsettled(Fate::is_held, &first_looks, objects)?;
         let (quarantined, quarantined_objects) =
             books.unsettled(|fate| fate == Fate::Partial, &first_looks, objects)?;
         let latest =
             first_looks.iter().find_map(|result| books.last_word_on(result).transpose()).transpose()?;
+        // A backfill is no part of the history, and may be all that has been loaded.
+        let latest = if first_looks.is_empty() { self.last_load(dataset, &books.ledgers)? } else { latest };
         Ok(Standing { first_looks, accepted, latest, held, held_objects, quarantined, quarantined_objects })
     }
 }
@@ -98,11 +99,21 @@ impl Books<'_> {
 
     fn last_word_on(&self, first_look: &RunResult) -> Result<Option<LastWord>> {
         for key_id in self.keys_of(first_look) {
+            let mut newest = None;
             for mark in self.ledgers[&key_id].latest_marks() {
                 let commit = self.commit(&key_id, mark)?;
-                if commit.result.run_id == first_look.run_id {
-                    return self.if_current(&key_id, mark, commit);
+                match (commit.result.run_id == first_look.run_id, mark.fate.is_closed()) {
+                    (true, true) => return Ok(None),
+                    (true, false) => return self.if_current(&key_id, mark, commit),
+                    (false, true) => {}
+                    (false, false) => newest = Some((mark, commit)),
                 }
+            }
+            // Other content has replaced it.
+            if let Some((mark, commit)) =
+                newest.filter(|(_, commit)| commit.result.source == first_look.source)
+            {
+                return self.if_current(&key_id, mark, commit);
             }
         }
         // An audit has no ledger, so its whole result is at hand only until it has been rolled up.

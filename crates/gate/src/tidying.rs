@@ -1,4 +1,4 @@
-//! What happens to records between the reader and the rules: `clean`, then `dedupe_by`.
+//! What happens to records between the reader and the rules: `clean`, then `dedupe_by`, then erasures.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use lakegate_engine::{Cleaning, Copies, DedupeKey};
 use lakegate_records::{Batch, Known, ReadError, Records};
 
 use crate::Result;
+use crate::erasure::Erased;
 use crate::error::Stop;
 use crate::sorting::Sorting;
 
@@ -20,13 +21,15 @@ pub(crate) struct Tidied {
     /// With the copies still among them, since those meet a fate too.
     pub(crate) cleaned: Records,
     pub(crate) copies: Option<Arc<Copies>>,
+    erased: Option<Arc<Erased>>,
     /// Why the records could not be tidied. They are then only counted.
     pub(crate) fault: Option<String>,
 }
 
 impl Tidied {
     pub(crate) fn new(sorting: &Sorting, cleaning: &Cleaning, records: &Records) -> Result<Self, Stop> {
-        let untidy = |cleaned, fault| Ok(Self { cleaned, copies: None, fault });
+        let untidy =
+            |cleaned, fault| Ok(Self { cleaned, copies: None, erased: sorting.erased.clone(), fault });
         let cleaned = match cleaning.apply(records, sorting.now) {
             Ok(cleaned) => cleaned,
             Err(fault) => return untidy(records.clone(), Some(fault)),
@@ -45,13 +48,30 @@ impl Tidied {
             Some(copies.unwrap_or(0))
         };
         let copies = key.find_copies(&cleaned, &waiting)?;
-        Ok(Self { cleaned, copies: Some(Arc::new(copies)), fault: None })
+        Ok(Self { cleaned, copies: Some(Arc::new(copies)), erased: sorting.erased.clone(), fault: None })
     }
 
     /// The records that the rules see.
     pub(crate) fn judged(&self) -> Records {
-        let Some(copies) = self.copies.clone() else { return self.cleaned.clone() };
-        self.cleaned.refined(self.cleaned.schema().clone(), move |batch| copies.remove(batch).map(drop))
+        let (mut records, schema) = (self.cleaned.clone(), self.cleaned.schema());
+        if let Some(copies) = self.copies.clone() {
+            records = records.refined(schema.clone(), move |batch| copies.remove(batch).map(drop));
+        }
+        if let Some(erased) = self.erased.clone() {
+            records = records.refined(schema.clone(), move |batch| batch.retain(&!&erased.rows_of(batch)?));
+        }
+        records
+    }
+
+    /// Takes the erased records out of `batch` and out of its `selected` rows, and counts the selected ones.
+    pub(crate) fn drop_erased(&self, batch: &mut Batch, selected: &mut BooleanBuffer) -> Result<u64> {
+        let Some(erased) = &self.erased else { return Ok(0) };
+        let before = selected.count_set_bits() + batch.rejected.len();
+        let kept = !&erased.rows_of(batch)?;
+        batch.retain(&kept)?;
+        batch.rejected.retain(|record| !erased.has_text(&record.raw));
+        *selected = kept.set_indices().map(|row| selected.value(row)).collect();
+        Ok((before - selected.count_set_bits() - batch.rejected.len()) as u64)
     }
 
     /// Takes the copies out of `batch` and out of its `selected` rows, and counts the selected ones.

@@ -14,7 +14,7 @@ use crate::attempt::attempt_id;
 use crate::ledger::{Commit, Fate, Ledger, UNREAD, key_id, run_id, stamp_id};
 use crate::run::accepted_key;
 use crate::verdict::{Heading, Verdict};
-use crate::{Error, Gate, Gated, Result};
+use crate::{Error, Gate, Gated, Result, RunOptions};
 
 impl Gate<'_> {
     /// Holds the object at `location` because its run ended in `error`. An error that a retry may cure is given back.
@@ -22,14 +22,14 @@ impl Gate<'_> {
         &self,
         dataset: &Dataset,
         location: &Location,
-        version_id: Option<&str>,
+        options: RunOptions,
         error: Error,
     ) -> Result<Gated> {
         let Some(hold) = hold_for(&error, dataset, location) else { return Err(error) };
-        let entry = match self.open(location, version_id) {
+        let entry = match self.open(dataset, location, options.version_id) {
             Ok(object) => object.entry().clone(),
-            Err(Archived(entry)) => *entry,
-            Err(error) => return Err(error.into()),
+            Err(Error::Store(Archived(entry))) => *entry,
+            Err(error) => return Err(error),
         };
         let (store, layout) = (&*self.environment.store, self.layout(dataset));
         let (key, stamp) = (accepted_key(dataset, location)?, stamp_id(&entry));
@@ -48,6 +48,7 @@ impl Gate<'_> {
             }
             let mut heading = Heading::new(self.environment.now(), Some(dataset), location);
             (heading.run_id, heading.landed_at) = (run_id(&dataset.name, &key, &stamp), Some(entry.modified));
+            heading.is_backfill = options.is_backfill;
             let commit = Commit {
                 version: stored::VERSION,
                 key: key.clone(),
@@ -59,6 +60,9 @@ impl Gate<'_> {
                 result: Verdict::broken_off(hold.clone(), Rows::default()).into_result(heading, Vec::new()),
                 outputs: Vec::new(),
                 removes: Vec::new(),
+                withdraws: None,
+                erasures: self.control(dataset)?.erasures,
+                is_amendment: false,
                 has_released: false,
                 quarantine_hash: None,
                 dialect: None,
@@ -87,6 +91,7 @@ fn hold_for(error: &Error, dataset: &Dataset, location: &Location) -> Option<Hol
         Error::Scratch(cause) if cause.kind() == ErrorKind::StorageFull => {
             too_large("temporary storage", "ephemeral storage")
         }
+        Error::Paused(_) => None,
         _ if error.is_about_dataset() => Some(Hold {
             cause: HoldCause::Config,
             reason: format!("{error}; then `lakegate run {}`", dataset.name),

@@ -18,6 +18,7 @@ use crate::Sample;
 pub(crate) struct Heading {
     pub(crate) run_id: String,
     pub(crate) generation: u32,
+    pub(crate) is_backfill: bool,
     pub(crate) source: String,
     pub(crate) landed_at: Option<DateTime<Utc>>,
     pub(crate) event_time: Option<DateTime<Utc>>,
@@ -33,6 +34,7 @@ impl Heading {
         Self {
             run_id: String::new(),
             generation: 0,
+            is_backfill: false,
             source: source.to_string(),
             landed_at: None,
             event_time: None,
@@ -143,6 +145,9 @@ impl Verdict {
             hold: self.hold,
             failed_after_load: self.failed_after_load,
             over_budget: self.over_budget,
+            backfill: heading.is_backfill,
+            withdrawn: None,
+            closed: None,
             owner: heading.owner,
             landed_at: heading.landed_at,
             event_time: heading.event_time,

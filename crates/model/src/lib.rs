@@ -20,5 +20,7 @@ pub use location::{Location, is_hidden};
 pub use policy::{Action, Expectation, OnNewColumn, RowPolicy};
 pub use quarantine::Quarantined;
 pub use read_options::{Format, Limits, ReadOptions};
-pub use result::{Dimension, ExpectedRange, Hold, HoldCause, Outcome, Rows, RuleResult, RunResult, State};
+pub use result::{
+    Closed, Dimension, ExpectedRange, Hold, HoldCause, Outcome, Rows, RuleResult, RunResult, State, Withdrawn,
+};
 pub use schema::{Column, DeclaredColumn, Schema, catalog_name, catalog_names, find_column};

@@ -15,7 +15,7 @@ pub struct RunResult {
     pub version: u32,
     /// The same for every attempt at one content under one key of one dataset.
     pub run_id: String,
-    /// 0 for the first verdict on that content, and one more for each replay that changed something.
+    /// 0 for the first verdict on that content, and one more for each replay, reprocess or return of it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub generation: u32,
     /// The dataset; a check may have none.
@@ -51,6 +51,15 @@ pub struct RunResult {
     /// `alert_above` or `hold_above` was exceeded.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub over_budget: bool,
+    /// The run was part of a backfill.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub backfill: bool,
+    /// What was taken out of the lake to make way for this run, or by its retraction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<Withdrawn>,
+    /// A person has decided that this content stays out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closed: Option<Closed>,
     /// Who hears of failures.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
@@ -71,10 +80,12 @@ fn is_zero(number: &u32) -> bool {
 }
 
 impl RunResult {
-    /// False if the object was held before the question of its quality arose, and will come again as new.
+    /// False if the object was held before the question of its quality arose, and will come again as new; or if
+    /// a person has closed it.
     pub fn was_judged(&self) -> bool {
         use HoldCause::{Archived, Config, Overwrite, TooLarge};
-        !self.hold.as_ref().is_some_and(|hold| matches!(hold.cause, Overwrite | Archived | TooLarge | Config))
+        let waits = |hold: &Hold| matches!(hold.cause, Overwrite | Archived | TooLarge | Config);
+        self.closed.is_none() && !self.hold.as_ref().is_some_and(waits)
     }
 
     /// True for one result of each object: the one that counts for history, and for the counts of violations.
@@ -91,6 +102,27 @@ impl RunResult {
     pub fn stops_pipeline(&self) -> bool {
         self.hold.is_some() || self.failed_after_load
     }
+}
+
+/// The earlier runs of a key whose records have been taken out.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Withdrawn {
+    /// Their ids.
+    pub runs: Vec<String>,
+    /// The records that they had loaded.
+    pub curated: u64,
+    /// The records that they still had in quarantine.
+    pub quarantined: u64,
+}
+
+/// How a person has closed a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Closed {
+    /// It was loaded, and its records were taken out.
+    Retracted,
+    /// It was held, and is not to be loaded.
+    Dismissed,
 }
 
 /// The verdict on the data, in Glue's words.

@@ -91,7 +91,8 @@ impl Subject {
         first_looks.iter_mut().for_each(|result| mask.result(result));
         let mut run = |(place, verdict): (usize, LastWord)| {
             let is_sampled = values.are_shown() && place < SAMPLED_OBJECTS;
-            let samples = if is_sampled { samples::failing_records(gate, settings, &verdict) } else { Ok(Vec::new()) };
+            let samples =
+                if is_sampled { samples::failing_records(gate, settings, &verdict) } else { Ok(Vec::new()) };
             let samples = samples.unwrap_or_else(|error| {
                 self.problems
                     .push(format!("cannot read sample records: {}", values.read_error(&error.into())));

@@ -10,6 +10,7 @@ mod folder;
 mod lanes;
 mod object;
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -62,6 +63,17 @@ pub trait Store: Send + Sync {
 
     /// Deletes everything below a folder.
     fn delete_all(&self, folder: &Location) -> Result<()>;
+}
+
+impl dyn Store + '_ {
+    /// The folders right below `folder`. A local one counts even if it holds only unfinished uploads.
+    pub fn folders_in(&self, folder: &Location) -> Result<BTreeSet<Location>> {
+        if let Location::Local(path) = folder {
+            return folder::folders_in(path).map_err(|error| Error::from_io("list", folder, error));
+        }
+        let below = |entry: &Entry| Some(folder.join(folder.key_of(&entry.location)?.split_once('/')?.0));
+        Ok(self.list(folder)?.iter().filter_map(below).collect())
+    }
 }
 
 /// The condition of a write. Losing to it is [`Error::Conflict`].

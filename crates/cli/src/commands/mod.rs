@@ -3,22 +3,27 @@
 mod accept;
 mod audit;
 mod check;
+mod close;
 mod compact;
 mod completions;
 mod crawler;
 mod diff;
+mod erase;
 mod init;
 mod lineage;
 mod merge;
+mod pause;
 mod peek;
 mod profile;
 mod publish;
 mod reconcile;
 mod replay;
 mod report;
+mod round;
 mod run;
 mod serve;
 mod sql;
+mod status;
 mod suggest;
 mod validate;
 mod watch;
@@ -38,7 +43,13 @@ pub(crate) enum Command {
     Validate(validate::Validate),
     Check(check::Check),
     Run(run::Run),
+    Status(status::ShowStatus),
+    Pause(pause::Pause),
+    Resume(pause::Resume),
     Replay(replay::Replay),
+    Retract(close::Retract),
+    Dismiss(close::Dismiss),
+    Erase(erase::Erase),
     Accept(accept::Accept),
     Diff(diff::Diff),
     Sql(sql::Sql),
@@ -66,7 +77,13 @@ impl Command {
             Self::Validate(command) => command.run(context),
             Self::Check(command) => command.run(context),
             Self::Run(command) => command.run(context),
+            Self::Status(command) => command.run(context),
+            Self::Pause(command) => command.run(context),
+            Self::Resume(command) => command.run(context),
             Self::Replay(command) => command.run(context),
+            Self::Retract(command) => command.run(context),
+            Self::Dismiss(command) => command.run(context),
+            Self::Erase(command) => command.run(context),
             Self::Accept(command) => command.run(context),
             Self::Diff(command) => command.run(context),
             Self::Sql(command) => command.run(context),

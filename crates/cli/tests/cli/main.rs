@@ -5,12 +5,17 @@
 mod advise;
 mod anomalies;
 mod audit;
+mod backfill;
 mod commands;
 mod diff;
 mod lineage;
 mod lineage_import;
+mod privacy;
 mod processes;
 mod profile;
+mod provenance;
+mod rollback;
 mod sandbox;
 mod sql;
 mod statements;
+mod status;

@@ -4,6 +4,7 @@
 //! Spark's meaning for operators and functions (`planner`, `adapt`), and is then evaluated.
 
 mod adapt;
+pub(crate) mod condition;
 mod feed;
 mod functions;
 mod item_fields;

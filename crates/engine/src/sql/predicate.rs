@@ -6,6 +6,7 @@ use arrow::datatypes::{DataType, Fields};
 use chrono::{DateTime, Utc};
 use datafusion::common::plan_err;
 use datafusion::logical_expr::{ExprSchemable, cast};
+use datafusion::sql::sqlparser::ast::Expr;
 
 use super::scalar::{Scalar, Stretch, syntax_tree};
 use super::{SqlFault, on_deep_stack};
@@ -18,7 +19,7 @@ pub fn check_predicate(sql: &str) -> Result<(), SqlFault> {
     on_deep_stack(sql, || syntax_tree(sql, DateTime::UNIX_EPOCH).map(drop))
 }
 
-pub(crate) struct Predicate(Scalar);
+pub(crate) struct Predicate(pub(super) Scalar);
 
 /// What a predicate says of each record of a batch.
 pub(crate) struct Truth {
@@ -29,7 +30,16 @@ pub(crate) struct Truth {
 
 impl Predicate {
     pub(crate) fn bind(sql: &str, fields: &Fields, now: DateTime<Utc>) -> Result<Self, SqlFault> {
-        let scalar = Scalar::bind_as(sql, fields, now, |expr, schema| match expr.get_type(schema)? {
+        Self::bind_part(sql, |whole| whole, fields, now)
+    }
+
+    pub(super) fn bind_part(
+        sql: &str,
+        part: impl FnOnce(Expr) -> Expr + Send,
+        fields: &Fields,
+        now: DateTime<Utc>,
+    ) -> Result<Self, SqlFault> {
+        let scalar = Scalar::bind_as(sql, part, fields, now, |expr, schema| match expr.get_type(schema)? {
             DataType::Boolean => Ok(expr),
             DataType::Null => Ok(cast(expr, DataType::Boolean)),
             other => {

@@ -30,7 +30,7 @@ pub(super) fn syntax_tree(sql: &str, now: DateTime<Utc>) -> Result<ast::Expr, Sq
 }
 
 pub(crate) struct Scalar {
-    inputs: Vec<ColumnPath>,
+    pub(super) inputs: Vec<ColumnPath>,
     input_schema: SchemaRef,
     expression: Arc<dyn PhysicalExpr>,
     pub(crate) kind: DataType,
@@ -48,17 +48,19 @@ type Typed = fn(Expr, &DFSchema) -> Result<Expr>;
 
 impl Scalar {
     pub(crate) fn bind(sql: &str, fields: &Fields, now: DateTime<Utc>) -> Result<Self, SqlFault> {
-        Self::bind_as(sql, fields, now, |expr, _| Ok(expr))
+        Self::bind_as(sql, |whole| whole, fields, now, |expr, _| Ok(expr))
     }
 
+    /// Binds the `part` of the expression.
     pub(super) fn bind_as(
         sql: &str,
+        part: impl FnOnce(ast::Expr) -> ast::Expr + Send,
         fields: &Fields,
         now: DateTime<Utc>,
         typed: Typed,
     ) -> Result<Self, SqlFault> {
         on_deep_stack(sql, || {
-            let mut tree = syntax_tree(sql, now)?;
+            let mut tree = part(syntax_tree(sql, now)?);
             let inputs = names::bind(&mut tree, sql, fields)?;
             Self::compile(tree, inputs, typed).map_err(|error| SqlFault::of_planning(sql, &error))
         })

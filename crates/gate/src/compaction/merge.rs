@@ -1,14 +1,16 @@
-//! Writing the rows of several files into one.
+//! Writing the rows of several files, or some rows of one, into a new file.
 
 use arrow::array::RecordBatch;
+use arrow::buffer::BooleanBuffer;
 use lakegate_config::Dataset;
-use lakegate_model::{Column, ColumnType, ReadOptions, Schema, find_column};
+use lakegate_model::{Column, ColumnType, Location, ReadOptions, Schema, find_column};
 use lakegate_records::{JsonRows, Known, ReadError, Records, arrow_schema};
 use lakegate_store::Entry;
 
 use super::intent::{Merge, Segment};
+use super::removal::Cut;
 use crate::catalog::described;
-use crate::inventory::Inventory;
+use crate::inventory::{Expected, Inventory};
 use crate::objects::{Deferred, Watched, hex_128};
 use crate::output::{ParquetFile, Staging};
 use crate::table::Shape;
@@ -17,21 +19,14 @@ use crate::{Error, Gate, Result};
 pub(super) struct Merger<'a> {
     gate: Gate<'a>,
     dataset: &'a Dataset,
-    inventory: &'a Inventory,
     staging: &'a Staging,
     /// As files are to have them.
     columns: Vec<Column>,
 }
 
 impl<'a> Merger<'a> {
-    pub(super) fn new(
-        gate: Gate<'a>,
-        dataset: &'a Dataset,
-        shape: &Shape,
-        inventory: &'a Inventory,
-        staging: &'a Staging,
-    ) -> Self {
-        Self { gate, dataset, inventory, staging, columns: described(dataset, shape).columns }
+    pub(super) fn new(gate: Gate<'a>, dataset: &'a Dataset, shape: &Shape, staging: &'a Staging) -> Self {
+        Self { gate, dataset, staging, columns: described(dataset, shape).columns }
     }
 
     /// Whether a file has some column in another type than the table.
@@ -40,28 +35,49 @@ impl<'a> Merger<'a> {
         Ok(differ(&own.schema().columns, &self.columns))
     }
 
-    pub(super) fn merge(&self, inputs: Vec<Entry>, name: &str) -> Result<Merge> {
+    pub(super) fn merge(&self, inputs: Vec<Entry>, inventory: &Inventory, name: &str) -> Result<Merge> {
         let mut segments = Vec::new();
         for input in &inputs {
-            let expected = &self.inventory.files[&input.location];
-            // A change that went into a merge could never be found again.
-            if Watched::new(self.gate.environment.store.open(&input.location)?, self.gate.environment)
-                .content_hash()?
-                != expected.hash
-            {
-                let (file, dataset) = (&input.location, &self.dataset.name);
-                return Err(Error::Refused(format!(
-                    "`{file}` is not as it was written; restore it. `lakegate reconcile {dataset}` says more"
-                )));
-            }
+            let expected = &inventory.files[&input.location];
+            self.verify(&input.location, expected)?;
             segments.extend(expected.segments.iter().cloned());
         }
+        self.write(self.open(inputs, Some(self.schema()))?, segments, name)
+    }
 
-        let (folder, places) = (
-            inputs[0].location.parent(),
-            inputs.iter().map(|input| self.staging.place_of(&input.location)).collect(),
-        );
-        let records = self.open(inputs, Some(Schema { columns: self.columns.clone() }))?;
+    pub(super) fn rest_of(&self, input: Entry, cut: &Cut, name: &str) -> Result<Merge> {
+        self.verify(&input.location, &cut.expected)?;
+        let (records, gaps) = (self.open(vec![input], Some(self.schema()))?, cut.gaps.clone());
+        let rest = records.refined(records.schema().clone(), move |batch| {
+            let is_kept = |row| {
+                let number = batch.line(row) - 1;
+                gaps.get(gaps.partition_point(|gap| gap.end <= number)).is_none_or(|gap| number < gap.start)
+            };
+            batch.retain(&BooleanBuffer::collect_bool(batch.records.num_rows(), is_kept))
+        });
+        self.write(rest, cut.segments_left(), name)
+    }
+
+    fn schema(&self) -> Schema {
+        Schema { columns: self.columns.clone() }
+    }
+
+    /// A change that went into a merge could never be found again.
+    fn verify(&self, file: &Location, expected: &Expected) -> Result<()> {
+        let environment = self.gate.environment;
+        if Watched::new(environment.store.open(file)?, environment).content_hash()? == expected.hash {
+            return Ok(());
+        }
+        Err(Error::Refused(format!(
+            "`{file}` is not as it was written; restore it. `lakegate reconcile {}` says more",
+            self.dataset.name
+        )))
+    }
+
+    fn write(&self, records: Records, segments: Vec<Segment>, name: &str) -> Result<Merge> {
+        let inputs: Vec<_> = records.objects().iter().map(|input| &input.entry().location).collect();
+        let (folder, places) =
+            (inputs[0].parent(), inputs.iter().map(|input| self.staging.place_of(input)).collect());
         let mut file = ParquetFile::new(self.staging.file(folder), arrow_schema(records.schema()))?;
         let (hashes, rows) = segment_hashes(&records, &segments, |batch| file.write(batch))
             .map_err(|error| self.explained(error))?;

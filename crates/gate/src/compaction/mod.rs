@@ -5,18 +5,20 @@
 
 mod intent;
 mod merge;
+mod removal;
 mod retype;
 
 use std::collections::{BTreeMap, HashSet};
 
 use lakegate_config::Dataset;
 use lakegate_model::{Location, stored};
-use lakegate_store::{Entry, PutMode};
+use lakegate_store::Entry;
 use serde::Serialize;
 
-pub(crate) use self::intent::{Intent, Segment};
+pub(crate) use self::intent::{Intent, Merge, Segment};
 use self::merge::Merger;
 pub(crate) use self::merge::segment_hashes;
+pub(crate) use self::removal::Cut;
 use crate::attempt::attempt_id;
 use crate::inventory::Inventory;
 use crate::layout::read_document;
@@ -50,20 +52,9 @@ impl Gate<'_> {
     /// Compacts the files of the runs that are complete. If a declared type differs from the stored one, every file
     /// is rewritten, unless some value does not fit the new type.
     pub fn compact(&self, dataset: &Dataset, compaction: Compaction) -> Result<Compacted> {
-        let (store, layout) = (&*self.environment.store, self.layout(dataset));
-        loop {
-            if !compaction.dry_run {
-                self.finish_compaction(dataset)?;
-            }
-            let latest = Intent::latest(store, &layout)?.map_or(0, |(sequence, _)| sequence);
-            match self.try_compaction(dataset, compaction, latest + 1) {
-                Ok(Some(compacted)) => return Ok(compacted),
-                Ok(None) => {}
-                // The winner removes the inputs and the staged files of the others.
-                Err(_) if Intent::latest(store, &layout)?.is_some_and(|(sequence, _)| sequence > latest) => {}
-                Err(error) => return Err(error),
-            }
-        }
+        self.with_next_intent(dataset, compaction.dry_run, |sequence| {
+            self.try_compaction(dataset, compaction, sequence)
+        })
     }
 
     /// `None` if another compaction has taken `sequence`.
@@ -74,7 +65,7 @@ impl Gate<'_> {
         sequence: u32,
     ) -> Result<Option<Compacted>> {
         let (store, layout) = (&self.environment.store, self.layout(dataset));
-        let listed = store.list(&dataset.curated)?;
+        let listed = [store.list(&dataset.curated)?, store.list(&dataset.quarantine)?].concat();
         let inventory = Inventory::take(*self, dataset)?;
         let Some((mut shape, _)) = read_document::<Shape>(&**store, &layout.table())? else {
             return Ok(Some(Compacted::default()));
@@ -82,11 +73,7 @@ impl Gate<'_> {
         let retyped = retype::wanted(dataset, &shape)?;
         retype::apply(&mut shape.columns, &retyped);
         if !compaction.dry_run {
-            // A worker that stalled, and then crashed, may have put one back.
-            listed
-                .iter()
-                .filter(|entry| inventory.replaced.contains(&entry.location))
-                .try_for_each(|entry| store.delete(&entry.location))?;
+            inventory.delete_replaced(&**store, &listed)?;
         }
 
         let attempt = attempt_id();
@@ -97,17 +84,19 @@ impl Gate<'_> {
             compaction.dry_run,
         )
         .without_inlining();
-        let merger = Merger::new(*self, dataset, &shape, &inventory, &staging);
-        let ours: Vec<_> =
-            listed.into_iter().filter(|entry| inventory.files.contains_key(&entry.location)).collect();
+        let merger = Merger::new(*self, dataset, &shape, &staging);
+        let ours: Vec<_> = listed
+            .into_iter()
+            .filter(|entry| {
+                dataset.curated.contains(&entry.location) && inventory.files.contains_key(&entry.location)
+            })
+            .collect();
         let merges = (|| {
             let mistyped = ours.iter().map(|entry| Ok(merger.is_mistyped(entry)?.then_some(&entry.location)));
             let mistyped = mistyped.filter_map(Result::transpose).collect::<Result<_>>()?;
             let groups = groups(&ours, &mistyped, compaction.target_bytes).into_iter().enumerate();
             groups
-                .map(|(number, group)| {
-                    merger.merge(group, &format!("compacted-{sequence:06}-{number}.parquet"))
-                })
+                .map(|(number, group)| merger.merge(group, &inventory, &file_name(sequence, number)))
                 .collect::<Result<Vec<_>>>()
         })()
         .inspect_err(|_| staging.discard())?;
@@ -130,21 +119,14 @@ impl Gate<'_> {
             committed_at: self.environment.now(),
             retyped,
             merges,
+            deletes: Vec::new(),
         };
-        match store.put(&Intent::location(&layout, sequence), stored::encode(&intent).into(), PutMode::Create)
-        {
-            Err(lakegate_store::Error::Conflict(_))
-                if Intent::load(&**store, &layout, sequence)?.attempt != intent.attempt =>
-            {
-                staging.discard();
-                Ok(None)
-            }
-            Ok(()) | Err(lakegate_store::Error::Conflict(_)) => {
-                self.finish_compaction(dataset).map(|()| Some(compacted))
-            }
-            Err(error) => Err(error.into()),
-        }
+        Ok(self.commit_intent(dataset, sequence, &intent, &staging)?.then_some(compacted))
     }
+}
+
+fn file_name(sequence: u32, number: usize) -> String {
+    format!("compacted-{sequence:06}-{number}.parquet")
 }
 
 /// The files of each folder, oldest first, in groups that are worth one new file each.

@@ -74,7 +74,7 @@ fn field(out: &mut Vec<u8>, name: &str, value: &impl Serialize) {
 }
 
 #[derive(Default)]
-pub(super) struct QuarantineFile {
+pub(crate) struct QuarantineFile {
     lines: Option<SpooledTempFile>,
     hasher: blake3::Hasher,
 }
@@ -88,11 +88,23 @@ impl QuarantineFile {
         Ok(())
     }
 
-    pub(super) fn hash(&self) -> Option<String> {
+    /// Takes over a line of another quarantine file.
+    pub(crate) fn copy(&mut self, line: &[u8]) -> Result<()> {
+        const OWN_PART: &[u8] = b",\"line\":";
+        let start = line.windows(OWN_PART.len()).position(|bytes| bytes == OWN_PART).ok_or_else(|| {
+            crate::Error::Refused(
+                "a quarantine file is not as it was written; `lakegate reconcile` says which".into(),
+            )
+        })?;
+        self.write(&line[start..])?;
+        self.write(b"\n")
+    }
+
+    pub(crate) fn hash(&self) -> Option<String> {
         self.lines.as_ref().map(|_| hex_128(self.hasher.finalize()))
     }
 
-    pub(super) fn finish(
+    pub(crate) fn finish(
         self,
         staging: &Staging,
         dataset: &Dataset,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::Arc;
 
-use lakegate_gate::{Compacted, Compaction, Environment, Gate, Hop, Kind, Reconciliation, Result};
+use lakegate_gate::{Compacted, Compaction, Hop, Kind, Reconciliation, Result};
 
 use crate::lake::{Lake, expectation};
 use crate::rigged::Rigged;
@@ -17,13 +17,8 @@ fn gated(location: &'static str) -> Lake {
     lake
 }
 
-fn with_gate<T>(lake: &Lake, store: Rigged, work: impl FnOnce(Gate, &lakegate_config::Dataset) -> T) -> T {
-    let config = lake.config().unwrap();
-    work(Gate { environment: &Environment::new(Arc::new(store)), config: &config }, &config.datasets[0])
-}
-
 fn compact_on(lake: &Lake, store: Rigged) -> Result<Compacted> {
-    with_gate(lake, store, |gate, dataset| {
+    lake.with_gate(store, |gate, dataset| {
         gate.compact(dataset, Compaction { target_bytes: 1 << 20, dry_run: false })
     })
 }
@@ -33,7 +28,7 @@ fn compact(lake: &Lake) -> Result<Compacted> {
 }
 
 fn reconcile(lake: &Lake) -> Reconciliation {
-    with_gate(lake, Rigged::sound(lake.root()), |gate, dataset| gate.reconcile(dataset, None)).unwrap()
+    lake.with_gate(Rigged::sound(lake.root()), |gate, dataset| gate.reconcile(dataset, None)).unwrap()
 }
 
 #[track_caller]
@@ -167,17 +162,20 @@ fn quarantine_can_be_read_whatever_types_its_records_had() {
     let lake = Lake::new(&expectation("known", "ok", "quarantine"));
     lake.gate("a.csv", "n,ok\nwords,false\n");
     lake.gate("b.csv", "n,ok\n1,true\n2,false\n");
-    let records = with_gate(&lake, Rigged::sound(lake.root()), |gate, dataset| {
+    let records = lake.with_gate(Rigged::sound(lake.root()), |gate, dataset| {
         lakegate_gate::open_quarantine(gate.environment, gate.config, dataset)
     });
-    assert_eq!(lakegate_gate::Survey::of(&records.unwrap()).unwrap().accepted, 2);
+    assert_eq!(
+        lakegate_gate::Survey::of(&records.unwrap(), &lakegate_gate::Mask::default()).unwrap().accepted,
+        2
+    );
 }
 
 #[test]
 fn a_column_that_has_been_null_so_far_is_part_of_the_table() {
     let lake = Lake::new("");
     lake.gate("a.csv", "id,Later\n1,\n");
-    let records = with_gate(&lake, Rigged::sound(lake.root()), |gate, dataset| {
+    let records = lake.with_gate(Rigged::sound(lake.root()), |gate, dataset| {
         lakegate_gate::open_curated(gate.environment, gate.config, dataset)
     });
     assert_eq!(records.unwrap().schema().columns[1].name, "later");

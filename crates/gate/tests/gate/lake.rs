@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lakegate_gate::{Environment, Gate, Gated, Result, load_config};
+use lakegate_config::Dataset;
+use lakegate_gate::{Compaction, Environment, Gate, Gated, Result, RunOptions, load_config};
 use lakegate_model::{Location, RunResult};
 use lakegate_store::{Folder, Store};
 use parquet::file::reader::{FileReader, SerializedFileReader};
@@ -76,6 +77,50 @@ impl Lake {
         let fresh = backlog.pending.iter().map(|entry| gate.run(dataset, &entry.location));
         let gated: Vec<Gated> = backlog.resumed.into_iter().chain(fresh).collect::<Result<_>>()?;
         Ok(gated.into_iter().filter(|gated| gated.is_new).map(|gated| gated.result).collect())
+    }
+
+    pub(crate) fn with_gate<T>(&self, store: Rigged, work: impl FnOnce(Gate, &Dataset) -> T) -> T {
+        let config = self.config().unwrap();
+        work(Gate { environment: &Environment::new(Arc::new(store)), config: &config }, &config.datasets[0])
+    }
+
+    /// The same on a sound store, for work that must succeed.
+    #[track_caller]
+    pub(crate) fn operate<T>(&self, work: impl FnOnce(Gate, &Dataset) -> Result<T>) -> T {
+        self.with_gate(Rigged::sound(self.root()), work).unwrap()
+    }
+
+    pub(crate) fn compact(&self) {
+        self.operate(|gate, dataset| {
+            gate.compact(dataset, Compaction { target_bytes: 1 << 20, dry_run: false })
+        });
+    }
+
+    pub(crate) fn reprocess(&self, key: &str) -> RunResult {
+        let options = RunOptions { reprocess: true, ..RunOptions::default() };
+        self.operate(|gate, dataset| gate.run_with(dataset, &dataset.source.join(key), options)).result
+    }
+
+    /// The first column of each curated record, and of each quarantined one, in order.
+    pub(crate) fn ids(&self) -> (Vec<u64>, Vec<u64>) {
+        let first_number = |text: &str| {
+            text.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok()).unwrap()
+        };
+        let mut curated: Vec<u64> = self.curated().iter().map(|row| first_number(row)).collect();
+        let mut quarantined: Vec<u64> =
+            self.quarantined().iter().map(|line| first_number(line["raw"].as_str().unwrap())).collect();
+        curated.sort_unstable();
+        quarantined.sort_unstable();
+        (curated, quarantined)
+    }
+
+    /// These records are there once each, and the books agree.
+    #[track_caller]
+    pub(crate) fn assert_ids(&self, curated: &[u64], quarantined: &[u64], story: &str) {
+        assert_eq!(self.ids(), (curated.to_vec(), quarantined.to_vec()), "{story}");
+        let books = self.operate(|gate, dataset| gate.reconcile(dataset, Some(chrono::DateTime::UNIX_EPOCH)));
+        assert!(books.differences.is_empty(), "{story}: {:?}", books.differences);
+        assert_eq!(books.results.quarantined, quarantined.len() as u64, "{story}");
     }
 
     /// The results of a replay, each with whether it changed something.

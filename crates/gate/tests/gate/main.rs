@@ -5,8 +5,11 @@
 mod at_rest;
 mod cleaning;
 mod conservation;
+mod corrections;
 mod crashes;
+mod erasure;
 mod lake;
+mod model;
 mod policies;
 mod replay;
 mod rigged;

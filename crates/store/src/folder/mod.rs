@@ -108,6 +108,12 @@ impl Store for Folder {
     }
 }
 
+pub(crate) fn folders_in(path: &Path) -> io::Result<std::collections::BTreeSet<Location>> {
+    let paths = unless_missing(fs::read_dir(path))?.into_iter().flatten().map(|entry| Ok(entry?.path()));
+    let paths = paths.collect::<io::Result<Vec<_>>>()?;
+    Ok(paths.into_iter().filter(|path| path.is_dir()).map(Location::Local).collect())
+}
+
 /// Does `work` on the path of `location`, and names both in its error.
 fn at<T>(location: &Location, action: &'static str, work: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
     work(path_of(location, action)?).map_err(|error| Error::from_io(action, location, error))

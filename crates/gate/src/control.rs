@@ -1,0 +1,76 @@
+//! What people have ordered for a dataset, which every run heeds: a pause, and erasures.
+
+use chrono::{DateTime, Utc};
+use lakegate_config::Dataset;
+use lakegate_model::stored;
+use serde::{Deserialize, Serialize};
+
+use crate::layout::{change_document, read_document};
+use crate::{Gate, Result};
+
+/// While a dataset is paused, its objects wait in landing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pause {
+    /// When it began.
+    pub since: DateTime<Utc>,
+    /// Who began it.
+    pub who: String,
+    /// Why.
+    pub reason: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Control {
+    version: u32,
+    pub(crate) paused: Option<Pause>,
+    /// How many erasures there have been. A commit that has heeded fewer may hold erased records.
+    pub(crate) erasures: u32,
+    /// Each erasure asks for a purge, and so does each such commit.
+    pub(crate) purges_asked: u32,
+    pub(crate) purges_done: u32,
+}
+
+impl Default for Control {
+    fn default() -> Self {
+        Self { version: stored::VERSION, paused: None, erasures: 0, purges_asked: 0, purges_done: 0 }
+    }
+}
+
+impl Gate<'_> {
+    /// Keeps objects from being gated. A run that has begun still ends. False if it was paused already.
+    pub fn pause(&self, dataset: &Dataset, pause: Pause) -> Result<bool> {
+        self.change_control(dataset, |control| {
+            let was_running = control.paused.is_none();
+            control.paused.get_or_insert_with(|| pause.clone());
+            was_running
+        })
+    }
+
+    /// False if it was not paused.
+    pub fn resume(&self, dataset: &Dataset) -> Result<bool> {
+        self.change_control(dataset, |control| control.paused.take().is_some())
+    }
+
+    /// The pause of `dataset`, if it is in one.
+    pub fn paused(&self, dataset: &Dataset) -> Result<Option<Pause>> {
+        Ok(self.control(dataset)?.paused)
+    }
+
+    /// Whether an erasure has begun and not ended.
+    pub(crate) fn is_erasing(&self, dataset: &Dataset) -> Result<bool> {
+        self.control(dataset).map(|control| control.purges_done < control.purges_asked)
+    }
+
+    pub(crate) fn control(&self, dataset: &Dataset) -> Result<Control> {
+        let stored = read_document(&*self.environment.store, &self.layout(dataset).control())?;
+        Ok(stored.map(|(control, _)| control).unwrap_or_default())
+    }
+
+    pub(crate) fn change_control<T>(
+        &self,
+        dataset: &Dataset,
+        change: impl Fn(&mut Control) -> T,
+    ) -> Result<T> {
+        change_document(&*self.environment.store, &self.layout(dataset).control(), Control::default, change)
+    }
+}

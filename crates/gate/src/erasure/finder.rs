@@ -1,0 +1,141 @@
+//! Matching records against an erasure's condition, and noting what made them match.
+
+use std::collections::BTreeSet;
+
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::Fields;
+use chrono::{DateTime, Utc};
+use lakegate_engine::{Alternative, Constant, SqlFault};
+use lakegate_records::Batch;
+
+use super::fingerprints::{Values, plain_number, read_columns, values_in, views};
+use super::sieve::Matcher;
+use crate::{Error, Result};
+
+pub(super) struct Finder {
+    alternatives: Vec<Alternative>,
+    /// For each alternative, why it fitted no records so far. None once it has.
+    misfits: Vec<Option<String>>,
+    /// The columns that the condition reads.
+    pub(super) columns: BTreeSet<String>,
+    pub(super) values: BTreeSet<(Vec<String>, Values)>,
+    /// The records that would not be known again by those.
+    pub(super) texts: BTreeSet<Vec<u8>>,
+}
+
+impl Finder {
+    /// `table` has the columns of the records, if any have been loaded.
+    pub(super) fn new(condition: &str, table: Option<&Fields>, now: DateTime<Utc>) -> Result<Self> {
+        let alternatives =
+            Alternative::all_of(condition, now).map_err(|fault| refused(&fault.to_string()))?;
+        let mut finder = Self {
+            misfits: vec![Some("the dataset has no records to try it on".to_owned()); alternatives.len()],
+            alternatives,
+            columns: BTreeSet::new(),
+            values: BTreeSet::new(),
+            texts: BTreeSet::new(),
+        };
+        if let Some(fields) = table {
+            (0..finder.alternatives.len()).for_each(|number| drop(finder.columns_of(number, fields)));
+            finder.check_fit()?;
+        }
+        Ok(finder)
+    }
+
+    /// A condition that fits nothing finds nothing, which must not pass for success.
+    pub(super) fn check_fit(&self) -> Result<()> {
+        self.misfits.iter().flatten().next().map_or(Ok(()), |misfit| Err(refused(misfit)))
+    }
+
+    fn columns_of(&mut self, number: usize, fields: &Fields) -> Option<Vec<String>> {
+        let alternative = &self.alternatives[number];
+        let columns = match alternative.columns(fields).map_err(|fault: SqlFault| fault.to_string()) {
+            Ok(columns) if columns.is_empty() => {
+                Err("a part of it reads no column that has values".to_owned())
+            }
+            outcome => outcome,
+        };
+        let misfit = &mut self.misfits[number];
+        let columns = columns.map_err(|why| misfit.as_mut().map(|misfit| *misfit = why)).ok()?;
+        if misfit.take().is_some() {
+            self.columns.extend(columns.iter().cloned());
+            // These keep a record out even if it has not come yet.
+            for constant in &alternative.constants {
+                let text = match constant {
+                    Constant::Text(text) => text,
+                    Constant::Number(digits) => plain_number(digits),
+                };
+                self.values.insert((columns.clone(), vec![Some(text.to_owned())]));
+            }
+        }
+        Some(columns)
+    }
+}
+
+fn refused(why: &str) -> Error {
+    Error::Refused(format!("the condition cannot be used: {why}"))
+}
+
+impl Matcher for Finder {
+    fn rows(&mut self, batch: &Batch, is_ill_typed: bool) -> Result<BooleanBuffer> {
+        let mut found = BooleanBuffer::new_unset(batch.records.num_rows());
+        for (view, is_as_arrived) in views(batch)?.iter().zip([true, false]) {
+            for number in 0..self.alternatives.len() {
+                let Some(columns) = self.columns_of(number, view.schema_ref().fields()) else { continue };
+                let Some(arrays) = read_columns(view, &columns)? else { continue };
+                let rows =
+                    self.alternatives[number].matches(view).map_err(|fault| refused(&fault.message))?;
+                let values = values_in(&arrays)?;
+                for row in rows.set_indices() {
+                    self.values.insert((columns.clone(), values(row)));
+                    // Its values are not seen while it is ill typed, and are others once `clean` changes.
+                    if is_ill_typed || !(is_as_arrived || found.value(row)) {
+                        self.texts.extend(batch.raw(row).map(<[u8]>::to_vec));
+                    }
+                }
+                found = &found | &rows;
+            }
+        }
+        Ok(found)
+    }
+
+    fn unparsed(&mut self, _: &[u8]) -> bool {
+        false
+    }
+}
+
+/// Finds the unparsed texts in which erased values stand as whole words, in any letter case.
+pub(super) struct Mentions {
+    wanted: Vec<Vec<String>>,
+    pub(super) texts: BTreeSet<Vec<u8>>,
+}
+
+impl Mentions {
+    pub(super) fn of(finder: &Finder) -> Self {
+        let words = |(_, values): &(_, Values)| {
+            let present = values.iter().flatten().map(|value| value.trim().to_lowercase());
+            present.filter(|word| !word.is_empty()).collect::<Vec<_>>()
+        };
+        let wanted = finder.values.iter().map(words).filter(|words| !words.is_empty()).collect();
+        Self { wanted, texts: BTreeSet::new() }
+    }
+}
+
+impl Matcher for Mentions {
+    fn rows(&mut self, batch: &Batch, _: bool) -> Result<BooleanBuffer> {
+        Ok(BooleanBuffer::new_unset(batch.records.num_rows()))
+    }
+
+    fn unparsed(&mut self, raw: &[u8]) -> bool {
+        let text = String::from_utf8_lossy(raw).to_lowercase();
+        let has_word = |word: &String| {
+            text.match_indices(word.as_str()).any(|(at, _)| {
+                !text[..at].ends_with(char::is_alphanumeric)
+                    && !text[at + word.len()..].starts_with(char::is_alphanumeric)
+            })
+        };
+        let is_mention = self.wanted.iter().any(|words| words.iter().all(has_word));
+        self.texts.extend(is_mention.then(|| raw.to_vec()));
+        is_mention
+    }
+}

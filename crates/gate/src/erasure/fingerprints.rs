@@ -1,0 +1,179 @@
+//! What is remembered of erased records: keyed hashes of the values that made them match.
+//!
+//! A record with the same values in the same columns would have matched too, so it can be kept out without
+//! storing the condition or the values.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::{Fields, Schema};
+use arrow::error::ArrowError;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use lakegate_engine::read_column;
+use lakegate_model::{catalog_names, stored};
+use lakegate_records::Batch;
+use serde::{Deserialize, Serialize};
+
+/// The values of some columns in one record, as text. The same value has the same text whatever its type.
+pub(super) type Values = Vec<Option<String>>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Erased {
+    version: u32,
+    salt: [u8; 32],
+    keys: Vec<Key>,
+    /// Of whole records whose values would not give them away.
+    texts: BTreeSet<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Key {
+    columns: Vec<String>,
+    fingerprints: BTreeSet<String>,
+}
+
+impl Erased {
+    pub(super) fn new(salt: [u8; 32]) -> Self {
+        Self { version: stored::VERSION, salt, keys: Vec::new(), texts: BTreeSet::new() }
+    }
+
+    pub(super) fn columns(&self) -> Vec<String> {
+        self.keys.iter().flat_map(|key| key.columns.clone()).collect()
+    }
+
+    pub(super) fn add_values(&mut self, columns: &[String], values: &Values) {
+        let fingerprint = self.of_values(values);
+        let at = self.keys.iter().position(|key| key.columns == columns).unwrap_or_else(|| {
+            self.keys.push(Key { columns: columns.to_vec(), fingerprints: BTreeSet::new() });
+            self.keys.len() - 1
+        });
+        self.keys[at].fingerprints.insert(fingerprint);
+    }
+
+    pub(super) fn add_text(&mut self, text: &[u8]) {
+        self.texts.insert(self.of_text(text));
+    }
+
+    pub(super) fn remove_values(&mut self, columns: &[String], values: &Values) -> bool {
+        let fingerprint = self.of_values(values);
+        let key = self.keys.iter_mut().find(|key| key.columns == columns);
+        let was_there = key.is_some_and(|key| key.fingerprints.remove(&fingerprint));
+        self.keys.retain(|key| !key.fingerprints.is_empty());
+        was_there
+    }
+
+    pub(super) fn remove_text(&mut self, text: &[u8]) -> bool {
+        self.texts.remove(&self.of_text(text))
+    }
+
+    pub(crate) fn has_text(&self, text: &[u8]) -> bool {
+        !self.texts.is_empty() && self.texts.contains(&self.of_text(text))
+    }
+
+    /// Whether this number, alone in a column that `is_meant`, has been erased.
+    pub(super) fn has_number(&self, is_meant: impl Fn(&str) -> bool, number: f64) -> bool {
+        let fingerprint = self.of_values(&vec![Some(number.to_string())]);
+        let mut keys = self.keys.iter().filter(|key| matches!(&key.columns[..], [only] if is_meant(only)));
+        keys.any(|key| key.fingerprints.contains(&fingerprint))
+    }
+
+    /// The erased records of a batch.
+    pub(crate) fn rows_of(&self, batch: &Batch) -> Result<BooleanBuffer, ArrowError> {
+        let rows = batch.records.num_rows();
+        let mut erased =
+            BooleanBuffer::collect_bool(rows, |row| batch.raw(row).is_some_and(|text| self.has_text(text)));
+        for view in views(batch)? {
+            for Key { columns, fingerprints } in &self.keys {
+                let Some(arrays) = read_columns(&view, columns)? else { continue };
+                let values = values_in(&arrays)?;
+                let is_erased = |row| fingerprints.contains(&self.of_values(&values(row)));
+                erased = &erased | &BooleanBuffer::collect_bool(rows, is_erased);
+            }
+        }
+        Ok(erased)
+    }
+
+    fn of_values(&self, values: &Values) -> String {
+        self.of_text(&stored::encode(values))
+    }
+
+    fn of_text(&self, text: &[u8]) -> String {
+        crate::objects::hex_128(blake3::keyed_hash(&self.salt, text))
+    }
+}
+
+/// The records as they arrived and, if that differs, as `clean` has left them; under the names of the table.
+pub(super) fn views(batch: &Batch) -> Result<Vec<RecordBatch>, ArrowError> {
+    let is_cleaned = !std::ptr::eq(batch.arrived(), &batch.records);
+    let renamed = |records: &RecordBatch| {
+        let schema = Arc::new(Schema::new(in_catalog(records.schema_ref().fields())));
+        let options = RecordBatchOptions::new().with_row_count(Some(records.num_rows()));
+        RecordBatch::try_new_with_options(schema, records.columns().to_vec(), &options)
+    };
+    [batch.arrived()].into_iter().chain(is_cleaned.then_some(&batch.records)).map(renamed).collect()
+}
+
+pub(super) fn in_catalog(fields: &Fields) -> Fields {
+    let names = catalog_names(fields.iter().map(|field| field.name().as_str()));
+    fields.iter().zip(names).map(|(field, name)| field.as_ref().clone().with_name(name)).collect()
+}
+
+/// None unless the batch has them all.
+pub(super) fn read_columns(
+    view: &RecordBatch,
+    columns: &[String],
+) -> Result<Option<Vec<ArrayRef>>, ArrowError> {
+    columns.iter().map(|column| read_column(view, column)).collect()
+}
+
+pub(super) fn values_in(arrays: &[ArrayRef]) -> Result<impl Fn(usize) -> Values, ArrowError> {
+    const OPTIONS: FormatOptions = FormatOptions::new();
+    let mut columns = Vec::new();
+    for array in arrays {
+        let formatter = ArrayFormatter::try_new(array, &OPTIONS)?;
+        columns.push((formatter, array.logical_nulls(), array.data_type().is_numeric()));
+    }
+    Ok(move |row| {
+        let texts = columns.iter().map(|(formatter, nulls, is_number)| {
+            let is_present = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+            let text = is_present.then(|| formatter.value(row).try_to_string().unwrap_or_default())?;
+            Some(if *is_number { plain_number(&text).to_owned() } else { text })
+        });
+        texts.collect()
+    })
+}
+
+/// `42` for `42.00`, so that a fingerprint outlasts a change of type.
+pub(super) fn plain_number(digits: &str) -> &str {
+    if digits.contains('.') && !digits.contains(['e', 'E']) {
+        digits.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        digits
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::{Date32Array, Decimal128Array, Float64Array, StringArray, TimestampMicrosecondArray};
+
+    use super::*;
+
+    /// Stored fingerprints are hashes of these texts, so a change to them would let erased records back in.
+    #[test]
+    fn the_text_of_a_value_is_fixed() {
+        let arrays: [ArrayRef; 6] = [
+            Arc::new(StringArray::from(vec!["4.20"])),
+            Arc::new(StringArray::from(vec![None::<&str>])),
+            Arc::new(Float64Array::from(vec![100.0])),
+            Arc::new(Decimal128Array::from(vec![420]).with_precision_and_scale(9, 2).unwrap()),
+            Arc::new(Date32Array::from(vec![1])),
+            Arc::new(TimestampMicrosecondArray::from(vec![1_500_000]).with_timezone("UTC")),
+        ];
+        assert_eq!(
+            String::from_utf8(stored::encode(&values_in(&arrays).unwrap()(0))).unwrap(),
+            "[\"4.20\",null,\"100\",\"4.2\",\"1970-01-02\",\"1970-01-01T00:00:01.500Z\"]\n"
+        );
+    }
+}

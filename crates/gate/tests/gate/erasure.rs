@@ -1,0 +1,159 @@
+//! Erasing records, and keeping them out.
+
+use std::sync::Arc;
+
+use lakegate_gate::{Erasure, ErasureReport, Reason, Result};
+
+use crate::lake::{Lake, expectation};
+use crate::rigged::Rigged;
+
+const ADA: &str = "email = 'ada@x.org'";
+/// Ada has a good record, one that fails, one that is ill typed and one that cannot be parsed.
+const MIXED: &str = "id,email,n\n1,ada@x.org,5\n2,bo@x.org,5\n3,ada@x.org,0\n4,bo@x.org,0\n5,ada@x.org,many\n\
+                     6,ada@x.org,1,1\n7,bo@x.org,1,1\n";
+
+fn settings() -> String {
+    format!("columns.n = 'int'\n{}", expectation("positive", "n > 0", "quarantine"))
+}
+
+fn erase_on(lake: &Lake, store: Rigged, erasure: Erasure) -> Result<ErasureReport> {
+    lake.with_gate(store, |gate, dataset| gate.erase(dataset, erasure))
+}
+
+fn erase(lake: &Lake, condition: &str) -> ErasureReport {
+    lake.operate(|gate, dataset| gate.erase(dataset, Erasure { condition, ..Erasure::default() }))
+}
+
+fn thoroughly(condition: &str) -> Erasure<'_> {
+    Erasure { condition, includes_unparsed: true, ..Erasure::default() }
+}
+
+/// The files outside landing that have `text` in the clear.
+fn traces(lake: &Lake, text: &str) -> Vec<String> {
+    let has_text = |key: &String| {
+        String::from_utf8_lossy(&std::fs::read(lake.root().join("lake").join(key)).unwrap()).contains(text)
+    };
+    lake.keys("").into_iter().filter(|key| !key.starts_with("landing/")).filter(has_text).collect()
+}
+
+#[test]
+fn unparsed_text_is_listed_and_goes_only_on_request() {
+    let lake = Lake::new(&settings());
+    lake.gate("a.csv", MIXED);
+    let report = erase(&lake, ADA);
+    assert_eq!((report.curated, report.quarantined), (1, 2));
+    let reasons: Vec<_> = report.out_of_reach.iter().map(|each| each.reason).collect();
+    assert_eq!(reasons, [Reason::LandingObject, Reason::UnparsedText, Reason::UnparsedText]);
+    lake.assert_ids(&[2], &[4, 6, 7], "erased");
+
+    lake.operate(|gate, dataset| gate.erase(dataset, thoroughly(ADA)));
+    lake.assert_ids(&[2], &[4, 7], "with the unparsed text");
+    assert_eq!(traces(&lake, "ada@"), [""; 0]);
+}
+
+#[test]
+fn nothing_brings_erased_records_back_until_the_erasure_is_lifted() {
+    let lake = Lake::new(&settings());
+    lake.gate("a.csv", MIXED);
+    lake.operate(|gate, dataset| gate.erase(dataset, thoroughly(ADA)));
+
+    lake.configure("columns.n = 'int'");
+    lake.replay();
+    lake.assert_ids(&[2, 4], &[7], "replayed");
+    assert_eq!(lake.reprocess("a.csv").rows.dropped, 4);
+    lake.configure("columns.n = 'int'\nhold_above = 0");
+    let late =
+        lake.gate("2019/b.json", r#"[{"id": 8, "EMail": "ada@x.org"}, {"id": 9, "EMail": "cy@x.org"}]"#);
+    assert_eq!((late.rows.read, late.rows.dropped), (2, 1));
+    lake.assert_ids(&[2, 4, 9], &[7], "reprocessed and backfilled");
+    assert_eq!(traces(&lake, "ada@"), [""; 0]);
+
+    lake.operate(|gate, dataset| gate.lift_erasure(dataset, thoroughly(ADA)));
+    lake.gate("c.csv", "id,email,n\n10,ada@x.org,1\n");
+    lake.assert_ids(&[2, 4, 9, 10], &[7], "lifted");
+}
+
+#[test]
+fn a_condition_sees_cleaned_nested_and_partition_values_and_spares_near_misses() {
+    let lake = Lake::new("partition_by = ['land']\nclean.'who.mail' = 'lower(who.mail)'");
+    let line = |id, mail, land| format!(r#"{{"id": {id}, "who": {{"mail": "{mail}"}}, "land": "{land}"}}"#);
+    lake.gate(
+        "a.jsonl",
+        [line(1, "ADA@x", "de"), line(2, "ada@x", "fr"), line(3, "bo@x", "de"), line(4, "cy@x", "de")]
+            .join("\n"),
+    );
+    assert_eq!(erase(&lake, "(who.mail LIKE 'ada%' AND land = 'de') OR id = 4").curated, 2);
+    lake.assert_ids(&[2, 3], &[], "erased");
+    lake.configure("partition_by = ['land']");
+    lake.reprocess("a.jsonl");
+    lake.assert_ids(&[2, 3], &[], "without the cleaning");
+}
+
+#[test]
+fn a_held_object_is_searched_so_that_its_replay_leaves_the_records_out() {
+    let lake = Lake::new(&format!("hold_above = 0\n{}", settings()));
+    assert!(lake.gate("a.csv", "id,email,n\n1,ada@x.org,0\n2,bo@y.org,5\n").hold.is_some());
+    erase(&lake, "email LIKE '%@x.org'");
+    lake.configure("");
+    lake.replay();
+    lake.assert_ids(&[2], &[], "replayed");
+}
+
+#[test]
+fn a_condition_that_cannot_match_is_refused() {
+    let lake = Lake::new("partition_by = ['$event_date']");
+    lake.gate("a.csv", "id,email\n1,a\n");
+    for (condition, why) in [
+        ("emial = 'a'", "did you mean `email`"),
+        ("id = 1 OR true", "reads no column"),
+        ("event_date < '2020-01-01'", "no column `event_date`"),
+        ("email", "not true or false"),
+    ] {
+        let error = erase_on(&lake, Rigged::sound(lake.root()), thoroughly(condition)).unwrap_err();
+        assert!(error.to_string().contains(why), "{error}");
+    }
+    lake.assert_ids(&[1], &[], "untouched");
+}
+
+#[test]
+fn an_erasure_that_crashes_at_any_write_can_be_repeated() {
+    for location in ["lake", "s3://lake"] {
+        for crash in 0.. {
+            let lake = Lake::at(location, &settings());
+            lake.gate("a.csv", MIXED);
+            let has_crashed =
+                erase_on(&lake, Rigged::new(lake.root(), move |step| step < crash), thoroughly(ADA)).is_err();
+            lake.operate(|gate, dataset| gate.erase(dataset, thoroughly(ADA)));
+            let story = format!("{location} crashed at step {crash}");
+            lake.assert_ids(&[2], &[4, 7], &story);
+            assert_eq!(traces(&lake, "ada@"), [""; 0], "{story}");
+            if !has_crashed {
+                break;
+            }
+        }
+    }
+}
+
+#[test]
+fn a_run_that_an_erasure_overtakes_at_any_write_leaves_no_trace() {
+    for location in ["lake", "s3://lake"] {
+        for stall in 0.. {
+            let lake = Arc::new(Lake::at(location, &settings()));
+            lake.land("a.csv", MIXED);
+            let rival = Arc::clone(&lake);
+            let store = Rigged::new(lake.root(), move |step| {
+                if step == stall {
+                    rival.operate(|gate, dataset| gate.erase(dataset, thoroughly(ADA)));
+                }
+                true
+            });
+            lake.run_on(store.clone()).unwrap();
+            if stall >= store.steps() {
+                break;
+            }
+            let story = format!("{location} stalled at step {stall}");
+            lake.assert_ids(&[2], &[4, 7], &story);
+            assert_eq!(traces(&lake, "ada@"), [""; 0], "{story}");
+        }
+    }
+}
