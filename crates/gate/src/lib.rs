@@ -59,7 +59,7 @@ use std::time::Instant;
 use chrono::{DateTime, Utc};
 use lakegate_config::Config;
 use lakegate_model::RunResult;
-use lakegate_model::services::{Catalog, EventBus, Rulesets};
+use lakegate_model::services::{Catalog, EventBus, Rulesets, Services};
 use lakegate_store::{Entry, Store};
 
 pub use accept::Acceptance;
@@ -124,6 +124,11 @@ impl Environment {
             events: None,
             reveal: false,
         }
+    }
+
+    /// The same, with the services of an account.
+    pub fn connected(store: Arc<dyn Store>, Services { catalog, rulesets, events }: Services) -> Self {
+        Self { catalog: Some(catalog), rulesets: Some(rulesets), events: Some(events), ..Self::new(store) }
     }
 
     fn now(&self) -> DateTime<Utc> {

@@ -5,12 +5,23 @@ mod sql;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 pub use self::crawlers::{
     Crawl, CrawlOutcome, CrawlerMetrics, Crawlers, GlueCrawler, S3Target, TableExclusions, TargetUpdate,
 };
 pub use self::sql::{SqlDialect, SqlEngine, SqlRow};
 use crate::{Column, Location};
+
+/// The services around a gate in one account.
+pub struct Services {
+    /// Keeps the tables.
+    pub catalog: Arc<dyn Catalog>,
+    /// Has the stored rules.
+    pub rulesets: Arc<dyn Rulesets>,
+    /// Hears of results.
+    pub events: Arc<dyn EventBus>,
+}
 
 /// A call to a service failed, after the retries that its client makes by itself.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
