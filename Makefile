@@ -5,14 +5,16 @@ FUNCTIONS := $(notdir $(wildcard functions/*))
 
 # For `make build` and `make deploy`: x86_64 or arm64.
 ARCH ?= x86_64
-# For `make deploy`: more of the template's parameters, and more flags for `sam deploy`.
-PARAMETERS ?=
+# For `make deploy` and `make emulator-deploy`: more of the template's parameters.
+# They reach SAM as one argument, so that it sees the quotes around a value with spaces.
+export PARAMETERS ?=
+# For `make deploy`: more flags for `sam deploy`.
 SAM_FLAGS ?= $(if $(wildcard samconfig.toml),,--guided)
 # For `make invoke`.
 FUNCTION ?= guard
 EVENT ?= infra/events/$(FUNCTION)/default.json
 
-.PHONY: demo test test-trino lint snapshots bench dist build deploy invoke emulator help binaries browser rust
+.PHONY: demo test test-trino lint snapshots bench dist build deploy invoke emulator emulator-deploy help binaries browser rust
 
 demo: binaries ## Gate the example files in ./demo
 	rm -rf demo
@@ -51,17 +53,20 @@ build: rust .venv/lambda/ready ## Build the functions for Lambda, into target/la
 		--output-format zip --lambda-dir target/lambda $(addprefix --package ,$(FUNCTIONS))
 
 deploy: build .venv/sam/ready ## Deploy the stack to your AWS account; asks for its settings the first time
-	.venv/sam/bin/sam deploy $(SAM_FLAGS) --parameter-overrides Architecture=$(ARCH) $(PARAMETERS)
+	.venv/sam/bin/sam deploy $(SAM_FLAGS) --parameter-overrides "Architecture=$(ARCH) $$PARAMETERS"
 
 invoke: binaries .venv/lambda/ready ## Call FUNCTION with EVENT on this machine
 	@PATH="$(CURDIR)/.venv/lambda/bin:$$PATH" infra/invoke.sh $(BINARIES)/$(FUNCTION) $(EVENT)
 
 emulator: .venv/emu/ready ## Run the AWS emulator on 127.0.0.1:4566
 	. infra/emulator.env && BIND_HOST=127.0.0.1 MINISTACK_HOST=127.0.0.1 GATEWAY_PORT=$${AWS_ENDPOINT_URL##*:} \
-		IOT_MTLS_ENABLED=0 SFTP_ENABLED=0 exec .venv/emu/bin/ministack
+		IOT_MTLS_ENABLED=0 SFTP_ENABLED=0 DOCKER_HOST=unix://$(CURDIR)/no-docker.sock exec .venv/emu/bin/ministack
+
+emulator-deploy: binaries .venv/test/ready .venv/sam/ready ## Deploy the stack to `make emulator`, and print its outputs
+	@. infra/emulator.env && $(TOOLS)/python infra/emulator_deploy.py .venv/sam/bin/sam $(BINARIES) lakegate "$$PARAMETERS"
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-17s%s\n", $$1, $$2 }' Makefile
 
 # `--workspace` and `--examples` select the features that the tests select, so that dependencies are built once.
 binaries: rust

@@ -14,7 +14,7 @@ Metadata:
         Parameters: [AthenaWorkGroup, AuditPolicyArn]
       - Label: {default: Crawlers}
         Parameters:
-          [EnableCrawlerWindow, CrawlerNames, CrawlerDatabase, CrawlerBucket, CrawlerPrefix, CrawlerSchedule,
+          [CrawlerNames, CrawlerDatabase, CrawlerBucket, CrawlerPrefix, CrawlerSchedule,
            CrawlerLayout, CrawlerKeep, CrawlerSince, CrawlerTimezone, CrawlerPath, CrawlerPolicyArn]
       - Label: {default: Lineage}
         Parameters: [LineageKey, LineageClusterArn, LineageTopic, OpenLineageApiKey]
@@ -106,20 +106,16 @@ Parameters:
     Description: A managed policy to add to the audit function's role, for tables outside the lake.
     AllowedPattern: ^(arn:[a-z-]+:iam::\w+:policy/.+)?$
     ConstraintDescription: must be the ARN of a managed policy, or empty
-  EnableCrawlerWindow:
-    Type: String
-    Default: "true"
-    AllowedValues: ["true", "false"]
-    Description: False leaves out the function that keeps the windows of Glue crawlers.
   CrawlerNames:
     Type: String
-    Default: "*"
-    MinLength: 1
-    Description: The crawlers that it may edit. A * stands for any text. With CrawlerLayout, one crawler's name.
+    Default: ""
+    Description: >-
+      The Glue crawlers whose windows are kept. A * stands for any text. With CrawlerLayout, one crawler's name.
+      Empty leaves out the function, and grants nothing on any crawler.
   CrawlerDatabase:
     Type: String
     Default: ""
-    Description: The database of those crawlers' tables. A * stands for any text. Empty is GlueDatabase.
+    Description: With CrawlerNames, the database of those crawlers' tables. A * stands for any text.
     AllowedPattern: ^[a-z0-9_*-]*$
     ConstraintDescription: must be made of a-z 0-9 _ - *
   CrawlerBucket:
@@ -225,6 +221,16 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref SourcePrefix, ""]]
         AssertDescription: SourceBucket is the lake's bucket; leave it empty, or set SourcePrefix
+  CrawlersHaveADatabase:
+    RuleCondition: !Not [!Equals [!Ref CrawlerNames, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref CrawlerDatabase, ""]]
+        AssertDescription: CrawlerNames is set; set CrawlerDatabase to the database that those crawlers write to
+  ALayoutIsForOneCrawler:
+    RuleCondition: !Not [!Equals [!Ref CrawlerLayout, ""]]
+    Assertions:
+      - Assert: !Not [!Contains [["", "*"], !Ref CrawlerNames]]
+        AssertDescription: CrawlerLayout is set; set CrawlerNames to the name of the one crawler that it is for
 
 Conditions:
   Gate: !Equals [!Ref EnableGate, "true"]
@@ -237,11 +243,10 @@ Conditions:
   HasGuardPolicy: !Not [!Equals [!Ref GuardPolicyArn, ""]]
   HasAthena: !Not [!Equals [!Ref AthenaWorkGroup, ""]]
   HasAuditPolicy: !Not [!Equals [!Ref AuditPolicyArn, ""]]
-  Windows: !Equals [!Ref EnableCrawlerWindow, "true"]
+  Windows: !Not [!Equals [!Ref CrawlerNames, ""]]
   HasCrawlerLayout: !Not [!Equals [!Ref CrawlerLayout, ""]]
   HasCrawlerBucket: !Not [!Equals [!Ref CrawlerBucket, ""]]
   HasCrawlerPrefix: !Not [!Equals [!Ref CrawlerPrefix, ""]]
-  HasCrawlerDatabase: !Not [!Equals [!Ref CrawlerDatabase, ""]]
   HasCrawlerPolicy: !Not [!Equals [!Ref CrawlerPolicyArn, ""]]
   LateDataEvents: !And [!Condition Windows, !Or [!Condition HasCrawlerBucket, !Condition HasCrawlerPrefix]]
   HasLineageKey: !Not [!Equals [!Ref LineageKey, ""]]
@@ -291,6 +296,17 @@ Resources:
             Status: Enabled
             Prefix: !Sub ${LakePrefix}_lakegate/
             NoncurrentVersionExpiration: {NoncurrentDays: 1}
+            ExpiredObjectDeleteMarker: true
+          # Else what is erased, expired, retracted or compacted would stay for good, as an old version.
+          - Id: removed-from-curated
+            Status: Enabled
+            Prefix: !Sub ${LakePrefix}curated/
+            NoncurrentVersionExpiration: {NoncurrentDays: 7}
+            ExpiredObjectDeleteMarker: true
+          - Id: removed-from-quarantine
+            Status: Enabled
+            Prefix: !Sub ${LakePrefix}quarantine/
+            NoncurrentVersionExpiration: {NoncurrentDays: 7}
             ExpiredObjectDeleteMarker: true
 
   BucketPolicy:
@@ -413,6 +429,92 @@ Resources:
       RetentionInDays: !Ref LogRetentionDays
       KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
+  # Whoever finds a commit half done finishes it. So the audit function, which commits to carry out
+  # `quarantine_retention`, needs all that the guard does.
+  GatePolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: Gate
+    Properties:
+      Description: Reads the source and the config, and keeps the lake and its tables
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # Not narrowed to prefixes: without it, S3 answers a missing key with 403 instead of 404.
+          - Sid: List
+            Effect: Allow
+            Action: s3:ListBucket
+            Resource:
+              - !If [NewBucket, !GetAtt Bucket.Arn, !Sub "arn:${AWS::Partition}:s3:::${LakeBucket}"]
+              - !If [SourceInLakeBucket, !Ref AWS::NoValue, !Sub "arn:${AWS::Partition}:s3:::${SourceBucket}"]
+          - Sid: Read
+            Effect: Allow
+            Action: [s3:GetObject, s3:GetObjectVersion]
+            Resource:
+              - !Sub
+                - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*
+                - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
+                  Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
+              - !Sub
+                - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}config/*
+                - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - !Sub
+                - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}reference/*
+                - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+          # Whatever the parameters and the config say, the gate cannot write where it would trigger itself.
+          - Sid: NeverWriteToTheSource
+            Effect: Deny
+            Action: [s3:PutObject, s3:DeleteObject]
+            Resource:
+              - !Sub
+                - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*
+                - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
+                  Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
+          - Sid: Outputs
+            Effect: Allow
+            # Deleting is for `on_overwrite = "replace"`, `quarantine_retention`, and finishing what a command began.
+            Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
+            Resource:
+              - !Sub
+                - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}curated/*
+                - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - !Sub
+                - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}quarantine/*
+                - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+          - Sid: State
+            Effect: Allow
+            Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
+            Resource:
+              - !Sub
+                - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/*
+                - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+          - Sid: Catalog
+            Effect: Allow
+            Action:
+              - glue:CreateDatabase
+              - glue:GetTable
+              - glue:CreateTable
+              - glue:UpdateTable
+              - glue:GetPartitions
+              - glue:BatchCreatePartition
+              - glue:BatchUpdatePartition
+              - glue:UpdatePartition
+            Resource:
+              - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+              - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}
+              - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*
+          - Sid: Rulesets
+            Effect: Allow
+            Action: glue:GetDataQualityRuleset
+            Resource: !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:dataQualityRuleset/*
+          - Sid: Events
+            Effect: Allow
+            Action: events:PutEvents
+            Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
+          - !If
+            - HasKey
+            - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
+            - !Ref AWS::NoValue
+
   GuardRole:
     Type: AWS::IAM::Role
     Condition: Gate
@@ -420,83 +522,12 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
-      ManagedPolicyArns: !If [HasGuardPolicy, [!Ref GuardPolicyArn], !Ref AWS::NoValue]
+      ManagedPolicyArns: !If [HasGuardPolicy, [!Ref GatePolicy, !Ref GuardPolicyArn], [!Ref GatePolicy]]
       Policies:
         - PolicyName: guard
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              # Not narrowed to prefixes: without it, S3 answers a missing key with 403 instead of 404.
-              - Sid: List
-                Effect: Allow
-                Action: s3:ListBucket
-                Resource:
-                  - !If [NewBucket, !GetAtt Bucket.Arn, !Sub "arn:${AWS::Partition}:s3:::${LakeBucket}"]
-                  - !If [SourceInLakeBucket, !Ref AWS::NoValue, !Sub "arn:${AWS::Partition}:s3:::${SourceBucket}"]
-              - Sid: Read
-                Effect: Allow
-                Action: [s3:GetObject, s3:GetObjectVersion]
-                Resource:
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*
-                    - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
-                      Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}config/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}reference/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-              # Whatever the parameters and the config say, the gate cannot write where it would trigger itself.
-              - Sid: NeverWriteToTheSource
-                Effect: Deny
-                Action: [s3:PutObject, s3:DeleteObject]
-                Resource:
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*
-                    - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
-                      Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
-              - Sid: Outputs
-                Effect: Allow
-                # Deleting is for `on_overwrite = "replace"`, and for finishing what a command began.
-                Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
-                Resource:
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}curated/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}quarantine/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-              - Sid: State
-                Effect: Allow
-                Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
-                Resource:
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-              - Sid: Catalog
-                Effect: Allow
-                Action:
-                  - glue:CreateDatabase
-                  - glue:GetTable
-                  - glue:CreateTable
-                  - glue:UpdateTable
-                  - glue:GetPartitions
-                  - glue:BatchCreatePartition
-                  - glue:BatchUpdatePartition
-                  - glue:UpdatePartition
-                Resource:
-                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
-                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}
-                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*
-              - Sid: Rulesets
-                Effect: Allow
-                Action: glue:GetDataQualityRuleset
-                Resource: !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:dataQualityRuleset/*
-              - Sid: Events
-                Effect: Allow
-                Action: events:PutEvents
-                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
               - Sid: Queue
                 Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
@@ -505,10 +536,6 @@ Resources:
                 Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt GuardLogs.Arn
-              - !If
-                - HasKey
-                - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
-                - !Ref AWS::NoValue
 
   # ---------------------------------------------------------------- The gate's state machines
 
@@ -621,6 +648,7 @@ Resources:
             - s3://${Lake}/${LakePrefix}config/lakegate.toml
             - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
           LAKEGATE_EVENT_BUS: !Ref EventBus
+          OPENLINEAGE_API_KEY: !Ref OpenLineageApiKey
       Events:
         Hourly:
           Type: Schedule
@@ -647,65 +675,16 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
-      ManagedPolicyArns: !If [HasAuditPolicy, [!Ref AuditPolicyArn], !Ref AWS::NoValue]
+      ManagedPolicyArns: !If [HasAuditPolicy, [!Ref GatePolicy, !Ref AuditPolicyArn], [!Ref GatePolicy]]
       Policies:
         - PolicyName: audit
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Sid: List
+              - Sid: Logs
                 Effect: Allow
-                Action: s3:ListBucket
-                Resource:
-                  - !If [NewBucket, !GetAtt Bucket.Arn, !Sub "arn:${AWS::Partition}:s3:::${LakeBucket}"]
-              - Sid: Config
-                Effect: Allow
-                Action: s3:GetObject
-                Resource:
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}config/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-              - Sid: Rulesets
-                Effect: Allow
-                Action: glue:GetDataQualityRuleset
-                Resource: !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:dataQualityRuleset/*
-              - Sid: Tables
-                Effect: Allow
-                Action: [s3:GetObject, s3:GetObjectVersion]
-                Resource:
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}curated/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}reference/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/table.json
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/compactions/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/audits.*/accepted.json
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-              - Sid: Catalog
-                Effect: Allow
-                Action: [glue:GetDatabase, glue:GetDatabases, glue:GetTable, glue:GetTables, glue:GetPartition, glue:GetPartitions, glue:BatchGetPartition]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
-                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}
-                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*
-              - Sid: Events
-                Effect: Allow
-                Action: events:PutEvents
-                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
-              - Sid: Schedules
-                Effect: Allow
-                Action: [s3:GetObject, s3:PutObject]
-                Resource:
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/schedules/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt AuditLogs.Arn
               - !If
                 - HasAthena
                 - Sid: Athena
@@ -724,6 +703,7 @@ Resources:
                     - s3:DeleteObject
                     - s3:AbortMultipartUpload
                     - s3:ListMultipartUploadParts
+                    - s3:ListBucketMultipartUploads
                   Resource:
                     - !If [NewBucket, !GetAtt Bucket.Arn, !Sub "arn:${AWS::Partition}:s3:::${LakeBucket}"]
                     - !Sub
@@ -735,58 +715,13 @@ Resources:
                 - !Ref AWS::NoValue
               - !If
                 - HasAthena
-                - Sid: IcebergTables
+                - Sid: AthenaCatalog
                   Effect: Allow
-                  Action: [glue:CreateTable, glue:UpdateTable]
+                  Action: [glue:GetDatabase, glue:GetDatabases, glue:GetTables, glue:GetPartition, glue:BatchGetPartition]
                   Resource:
                     - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
                     - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${GlueDatabase}
                     - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${GlueDatabase}/*
-                - !Ref AWS::NoValue
-              # `quarantine_retention` takes records out by a commit, like any other change.
-              - Sid: Retention
-                Effect: Allow
-                Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
-                Resource:
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}quarantine/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/ledger/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/staging/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/control.json
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-              - Sid: Operations
-                Effect: Allow
-                Action: s3:PutObject
-                Resource:
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/operations/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-              - Sid: History
-                Effect: Allow
-                Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
-                Resource:
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/results/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/datasets/*/history/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-                  - !Sub
-                    - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}_lakegate/monitoring/*
-                    - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-              - Sid: Logs
-                Effect: Allow
-                Action: [logs:CreateLogStream, logs:PutLogEvents]
-                Resource: !GetAtt AuditLogs.Arn
-              - !If
-                - HasKey
-                - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
                 - !Ref AWS::NoValue
 
   AuditAlarm:
@@ -857,16 +792,29 @@ Resources:
             name:
               - !If [HasCrawlerBucket, !Ref CrawlerBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket]]
           object:
-            key: !If [HasCrawlerPrefix, [{prefix: !Ref CrawlerPrefix}], [{exists: true}]]
-      Targets: [{Id: queue, Arn: !GetAtt LateDataQueue.Arn}]
+            key: !If
+              - HasCrawlerPrefix
+              - [{prefix: !Ref CrawlerPrefix}]
+              # An alert about a crawler writes there, and must not set off the next.
+              - [{anything-but: {prefix: !Sub "${LakePrefix}_lakegate/"}}]
+      Targets: [{Id: queue, Arn: !GetAtt LateDataQueue.Arn, DeadLetterConfig: {Arn: !GetAtt LateDataDeadLetters.Arn}}]
 
   LateDataQueue:
     Type: AWS::SQS::Queue
     Condition: LateDataEvents
     Properties:
-      # A message comes again until the running crawl, of a day at most, has ended.
+      # A message comes again for 30 hours: a running crawl, which may take 24, has to end first.
       VisibilityTimeout: 1800
-      MessageRetentionPeriod: 345600
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt LateDataDeadLetters.Arn, maxReceiveCount: 60}
+      MessageRetentionPeriod: 1209600
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SqsManagedSseEnabled: !If [HasKey, !Ref AWS::NoValue, true]
+
+  LateDataDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: LateDataEvents
+    Properties:
+      MessageRetentionPeriod: 1209600
       KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       SqsManagedSseEnabled: !If [HasKey, !Ref AWS::NoValue, true]
 
@@ -874,7 +822,7 @@ Resources:
     Type: AWS::SQS::QueuePolicy
     Condition: LateDataEvents
     Properties:
-      Queues: [!Ref LateDataQueue]
+      Queues: [!Ref LateDataQueue, !Ref LateDataDeadLetters]
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -932,12 +880,8 @@ Resources:
                 Action: [glue:GetTables, glue:GetTable, glue:UpdateTable]
                 Resource:
                   - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
-                  - !Sub
-                    - arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${Database}
-                    - Database: !If [HasCrawlerDatabase, !Ref CrawlerDatabase, !Ref GlueDatabase]
-                  - !Sub
-                    - arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${Database}/*
-                    - Database: !If [HasCrawlerDatabase, !Ref CrawlerDatabase, !Ref GlueDatabase]
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${CrawlerDatabase}
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${CrawlerDatabase}/*
               # It sees the names of crawled objects, and never their content.
               - Sid: List
                 Effect: Allow
@@ -986,6 +930,24 @@ Resources:
       ComparisonOperator: GreaterThanThreshold
       # Lambda tries each event three times.
       Threshold: 2
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
+  LateDataDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: LateDataEvents
+    Properties:
+      AlarmDescription: >-
+        New objects could not be checked against a crawler's window, so late ones may stay hidden. Find the cause in
+        the crawler-window function's log, mend it, and redrive the dead-letter queue.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt LateDataDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Alerts]
 
@@ -1474,6 +1436,14 @@ Outputs:
     Condition: Windows
     Description: The function that keeps crawlers' windows
     Value: !Ref CrawlerWindow
+  LateDataQueue:
+    Condition: LateDataEvents
+    Description: New objects that wait to be checked against the crawlers' windows
+    Value: !GetAtt LateDataQueue.Arn
+  LateDataDeadLetterQueue:
+    Condition: LateDataEvents
+    Description: New objects that could not be checked
+    Value: !GetAtt LateDataDeadLetters.Arn
   LineageFunction:
     Condition: TakesLineage
     Description: The function that takes OpenLineage events

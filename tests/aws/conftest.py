@@ -5,9 +5,10 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from emulator_deploy import package
 from rig.emulator import running
 from rig.inbox import Inbox
-from rig.stack import Stack, package
+from rig.stack import Stack
 
 HERE = Path(__file__).parent
 
@@ -21,7 +22,7 @@ def emulator(root, tmp_path_factory):
 @pytest.fixture(scope="session")
 def deploy(root, binaries, tmp_path_factory):
     """`deploy(emulator, name, Parameter=value, …)` gives a stack."""
-    project = package(root, binaries, tmp_path_factory.mktemp("project"))
+    project = package(binaries, tmp_path_factory.mktemp("project"))
     return functools.partial(Stack, root / ".venv/sam/bin/sam", project)
 
 

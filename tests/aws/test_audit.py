@@ -32,7 +32,7 @@ their_keys = { table = "theirs.visits", rules = "@RULES@", at = "09:15" }
 
 @pytest.fixture(scope="module")
 def audited(emulator, deploy):
-    return deploy(emulator, "audited", EnableCrawlerWindow="false")
+    return deploy(emulator, "audited")
 
 
 def audit(stack, **event):
@@ -76,7 +76,7 @@ def test_the_schedule_is_each_quarter_of_an_hour(emulator, audited):
 
 
 def test_a_due_audit_runs_once_and_is_announced(emulator, deploy, publish, events, tmp_path):
-    stack = deploy(emulator, "at-rest", EnableCrawlerWindow="false")
+    stack = deploy(emulator, "at-rest")
     rules = tmp_path / "at_rest.dqdl"
     rules.write_text('Rules = [ IsUnique "id", RowCount = 2 ]')
     publish(stack, AUDITS.replace("@RULES@", str(rules)))

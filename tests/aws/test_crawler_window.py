@@ -20,7 +20,7 @@ def glue(emulator):
 def alone(emulator, deploy):
     """A stack with no gate and no config, for the crawler `fleet`."""
     settings = {"CrawlerNames": "fleet", "CrawlerLayout": LAYOUT, "CrawlerPrefix": "fleet/"}
-    return deploy(emulator, "windows", EnableGate="false", **settings)
+    return deploy(emulator, "windows", EnableGate="false", CrawlerDatabase="fleet", **settings)
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +136,7 @@ def test_the_command_refuses_with_the_fix_then_applies_and_removes(glue, lakegat
 
 
 def test_the_function_finds_crawlers_in_the_published_config(emulator, glue, deploy, publish):
-    stack = deploy(emulator, "configured-windows", EnableGate="false")
+    stack = deploy(emulator, "configured-windows", EnableGate="false", CrawlerNames="*", CrawlerDatabase="*")
     assert call(stack, {}) == {"crawlers": []}
     create(glue, "listed", "s3://absent/d/")
     publish(stack, f'lake = "@LAKE@"\n[crawlers.listed]\nlayout = "{LAYOUT}"\nkeep = "2 days"\n')

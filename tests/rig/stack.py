@@ -1,57 +1,24 @@
 """The real template, deployed with the SAM CLI."""
 
 import json
-import re
-import shlex
-import shutil
-import subprocess
-import zipfile
+
+from emulator_deploy import deploy
 
 from rig.waiting import eventually
 
 
-def package(root, binaries, folder):
-    """Lays out the template with a zip of each function that it names.
-
-    A debug binary is about as large as a function may be, so each zip holds a script that starts it in place.
-    """
-    shutil.copy(root / "template.yaml", folder)
-    shutil.copytree(root / "infra", folder / "infra")
-    template = (root / "template.yaml").read_text()
-    for path, name in re.findall(r"CodeUri: (target/lambda/([\w-]+)/bootstrap\.zip)", template):
-        (folder / path).parent.mkdir(parents=True)
-        bootstrap = zipfile.ZipInfo("bootstrap")
-        bootstrap.external_attr = 0o100755 << 16
-        with zipfile.ZipFile(folder / path, "w") as archive:
-            archive.writestr(bootstrap, f"#!/bin/sh\nexec {shlex.quote(str(binaries.resolve() / name))}\n")
-    return folder
-
-
 class Stack:
     def __init__(self, sam, project, emulator, name, **parameters):
-        self.emulator, self.project, self.name = emulator, project, name
-        overrides = [f"{key}={value}" for key, value in parameters.items()]
-        command = [sam, "deploy", "--stack-name", name, "--resolve-s3", "--no-confirm-changeset"]
-        command += ["--capabilities", "CAPABILITY_IAM"]
-        command += ["--parameter-overrides", *overrides] if overrides else []
-        done = subprocess.run(command, cwd=project, env=emulator.environment, text=True, capture_output=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-
-        [described] = emulator.client("cloudformation").describe_stacks(StackName=name)["Stacks"]
-        self.outputs = {output["OutputKey"]: output["OutputValue"] for output in described["Outputs"]}
+        self.sam, self.project, self.emulator, self.name = sam, project, emulator, name
+        self.update(**parameters)
         self.bucket, _, self.prefix = self.outputs["Lake"].removeprefix("s3://").partition("/")
         self.s3 = emulator.client("s3")
-        if "GuardFunction" in self.outputs:
-            self.retype_concurrency(self.outputs["GuardFunction"])
 
-    def retype_concurrency(self, function):
-        """MiniStack leaves a Number parameter as text, on which its queue poller stumbles."""
-        functions = self.emulator.client("lambda")
-        for mapping in functions.list_event_source_mappings(FunctionName=function)["EventSourceMappings"]:
-            limit = int(mapping["ScalingConfig"]["MaximumConcurrency"])
-            functions.update_event_source_mapping(
-                UUID=mapping["UUID"], ScalingConfig={"MaximumConcurrency": limit}
-            )
+    def update(self, **parameters):
+        """Those that are not named keep their values."""
+        overrides = " ".join(f'{key}="{value}"' for key, value in parameters.items())
+        environment, client = self.emulator.environment, self.emulator.client
+        self.outputs = deploy(self.sam, self.project, environment, client, self.name, overrides)
 
     def put(self, path, content):
         """Writes below the lake, and returns the object's key."""
