@@ -1,4 +1,4 @@
-"""Every command in the docs parses, and those that need no service run. CONTRIBUTING.md has the markers."""
+"""The docs' links resolve, their commands parse, and the local ones run. CONTRIBUTING.md has the markers."""
 
 import os
 import re
@@ -95,6 +95,46 @@ def watch(line, folder, environment):
     finally:
         watcher.kill()
         watcher.wait()
+
+
+def links(page):
+    prose = re.sub(r"`[^`]*`", "", FENCED.sub("", page.read_text()))
+    return [link for link in re.findall(r"\]\(([^)\s]+)\)", prose) if not re.match(r"\w+:", link)]
+
+
+def anchors(page):
+    """The ids that GitHub gives to the headings."""
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    def resolves(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    return [link for link in links(page) if not resolves(link)]
+
+
+@pytest.mark.parametrize(
+    "page",
+    sorted({*PAGES, *ROOT.glob("*.md"), *ROOT.glob("crates/**/*.md"), *ROOT.glob("infra/**/*.md")}),
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
+def test_the_links_of_a_page_resolve(page):
+    assert broken_links(page) == []
+
+
+def test_a_broken_link_would_be_found(tmp_path):
+    page = "# A\n[1](#a) [2](#b) [`3`](b.md#tablename-keys) [4](b.md#c) ![5](c.png) [6](https://example.com)"
+    scratch.write(tmp_path, {"a.md": page, "b.md": "## `[table.NAME]` keys\n```sh\n# c\n```\n"})
+    assert broken_links(tmp_path / "a.md") == ["#b", "b.md#c", "c.png"]
+
+
+def test_each_page_is_in_the_table_of_the_readme():
+    listed = re.findall(r"^\| \[.*?\]\((.*?)\) \|", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in listed] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
