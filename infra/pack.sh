@@ -7,7 +7,8 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 binary=$(cd "$(dirname "$1")" && pwd)/$(basename "$1")
 version=$("$binary" --version)
 compiler=$(rustc --version --verbose)
-name="lakegate-${version#lakegate }-$(echo "$compiler" | sed -n 's/^host: //p')"
+host=$(echo "$compiler" | sed -n 's/^host: //p')
+name="lakegate-${version#lakegate }-$host"
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -21,7 +22,21 @@ cp "$binary" "$content/lakegate"
 "$binary" completions zsh >"$content/completions/_lakegate"
 cd "$root"
 cp -R README.md ARCHITECTURE.md CONTRIBUTING.md LICENSE lakegate.schema.json docs examples "$content"
-# The binary holds these scripts, for the report.
+
+# The licences of the crates in the binary ask that their notices go with it.
+cargo metadata --locked --format-version 1 --filter-platform "$host" >"$scratch/metadata"
+cargo tree --locked --package lakegate --edges normal --prefix none >"$scratch/tree"
+sed -E 's/^([^ ]+) v([^ ]+).*/\1-\2/' "$scratch/tree" >"$scratch/linked"
+grep -o '"manifest_path":"[^"]*' "$scratch/metadata" | cut -d '"' -f 4 | while read -r manifest; do
+    sources=${manifest%/*}
+    crate=${sources##*/}
+    grep -qxF "$crate" "$scratch/linked" || continue
+    mkdir -p "$content/licenses/$crate"
+    find "$sources" -maxdepth 1 \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) \
+        -exec cp -R {} "$content/licenses/$crate" \;
+    grep -E '^(license|repository) = ' "$manifest" >"$content/licenses/$crate/ABOUT" || true
+done
+# It also holds these scripts, for the report.
 cd crates/report/assets/vendor
 for notice in */LICENSE */*.LEGAL.txt; do
     mkdir -p "$content/licenses/$(dirname "$notice")"
