@@ -1,0 +1,132 @@
+"""Writes a small lake with every stored format in it: PYTHONPATH=tests python write.py BINARIES FOLDER
+
+Results hold the folder's path, so choose a plain one, such as /srv/shop.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from rig.lineage import Lake, event
+from rig.loopback import call
+from rig.notifier import notifier
+
+CONFIG = """
+[datasets.orders]
+rules = "orders.dqdl"
+partition_by = ["country"]
+on_overwrite = "replace"
+hold_above = "50%"
+provenance = true
+owner = "payments"
+columns = { total = "decimal(8,2)" }
+expect = [{ name = "not_small", sql = "total >= 5" }]
+
+[datasets.visits]
+rules = "visits.dqdl"
+
+[datasets.refunds]
+partition_by = ["country"]
+
+[audits.all_orders]
+dataset = "orders"
+rules = "at_rest.dqdl"
+every = "1 day"
+"""
+RULES = {
+    "orders.dqdl": 'Rules = [ IsUnique "id" ]\n',
+    "visits.dqdl": 'Rules = [ DetectAnomalies "RowCount" ]\n',
+    "at_rest.dqdl": 'Rules = [ IsUnique "id", RowCount >= last() ]\n',
+}
+
+
+class Shop(Lake):
+    def __init__(self, binaries, folder):
+        super().__init__(binaries, folder, CONFIG)
+        self.environment["LAKEGATE_ACTOR"] = "operator"
+        self.now = "2025-03-03T09:00:00Z"
+        for name, text in RULES.items():
+            self.write(name, text)
+
+    def do(self, *arguments, status=0):
+        done = self.run(*arguments, "--json", "--now", self.now, status=status)
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def order(self, key, *rows, status=0):
+        """Lands an object of `(id, country, total)` and gates it. Gives its result."""
+        lines = [f"{id},customer{id}@example.org,{country},{total}\n" for id, country, total in rows]
+        self.write(f"lake/landing/orders/{key}", "id,email,country,total\n" + "".join(lines))
+        return self.do("run", "orders", status=status)[0]
+
+
+def load_and_correct(shop):
+    shop.order("a.csv", (1, "no", 10), (2, "se", 20), (3, "no", 1))
+    shop.order("b.csv", (4, "no", 10), (5, "no", 10), (6, "no", 10), (7, "se", 3), (8, "se", "many"))
+    shop.order("a.csv", (11, "no", 10), (12, "se", 20), (13, "no", 4))
+    mistaken = shop.order("c.csv", (21, "no", 10))
+    shop.order("d.csv", (31, "no", 10), (32, "se", 10))
+    shop.do("compact", "orders")
+    shop.do("retract", "orders", "--run", mistaken["run_id"], "--reason", "a test file")
+    shop.do("erase", "orders", "--where", "email = 'customer5@example.org'", "--reason", "request 77")
+    shop.configure(CONFIG.replace(">= 5", ">= 4"))
+    shop.do("replay", "orders")
+    junk = shop.order("junk.csv", (41, "no", -1), status=1)
+    shop.do("dismiss", "orders", "--run", junk["run_id"], "--reason", "junk")
+    shop.order("held.csv", (51, "no", 2), (52, "no", 2), status=1)
+
+
+def learn_a_new_normal(shop):
+    for minute, rows in enumerate([10, 10, 10, 10, 40]):
+        shop.now = f"2025-03-03T10:0{minute}:00Z"
+        shop.write(f"lake/landing/visits/{minute}.jsonl", '{"page": {"path": "/"}}\n' * rows)
+        shop.do("run", "visits")
+    shop.do("accept", "visits")
+    shop.do("pause", "visits", "--reason", "a change of vendor")
+
+
+def leave_a_commit_unpublished(shop):
+    shop.write("lake/landing/refunds/a.csv", "id,country\n1,no\n")
+    obstacle = "lake/curated/refunds/country=no"
+    shop.write(obstacle, "")
+    shop.do("run", "refunds", status=2)
+    (shop.folder / obstacle).unlink()
+
+
+def record_lineage(shop):
+    shop.write("daily.sql", "CREATE TABLE marts.daily AS SELECT sum(total) AS revenue FROM orders;")
+    shop.do("lineage", "import", "daily.sql")
+    (shop.folder / "daily.sql").unlink()
+    with shop.serving() as url:
+        reply = call(f"{url}/api/v1/lineage", json.dumps(event("clicks", "funnel")), content_type="application/json")
+        assert reply.status < 300, reply
+
+
+def publish_and_edit(shop):
+    for owner in ["first", "second"]:
+        shop.write("draft.toml", f'lake = "lake"\n[datasets.news]\nowner = "{owner}"\nrules = "orders.dqdl"\n')
+        shop.do("publish", "published/", "--config", "draft.toml")
+    edit = "ALTER JOB news ADD EXPECTATION known EXPECT id > 0 ON VIOLATION WARN"
+    shop.do("sql", edit, "--config", "published/lakegate.toml")
+
+
+def leave_an_alert_waiting(shop, binaries):
+    log = shop.folder / "log"
+    with notifier(binaries, shop.folder / "alerts", log, window_seconds=300) as (invoke, _):
+        for id in ["told", "waiting"]:
+            detail = {"id": id, "name": "nightly", "subject": "the crawler is late", "message": f"it is {id}"}
+            invoke({"source": "lakegate.operations", "detail-type": "Attention Needed", "detail": detail})
+    log.unlink()
+
+
+if __name__ == "__main__":
+    binaries, folder = (Path(argument).resolve() for argument in sys.argv[1:])
+    shop = Shop(binaries, folder)
+    load_and_correct(shop)
+    learn_a_new_normal(shop)
+    shop.now = "2025-03-03T11:00:00Z"
+    shop.do("audit", "--due")
+    shop.do("sql", "SELECT 1")
+    leave_a_commit_unpublished(shop)
+    record_lineage(shop)
+    publish_and_edit(shop)
+    leave_an_alert_waiting(shop, binaries)
