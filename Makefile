@@ -5,11 +5,12 @@ FUNCTIONS := $(notdir $(wildcard functions/*))
 
 # For `make build` and `make deploy`: x86_64 or arm64.
 ARCH ?= x86_64
-# For `make deploy` and `make emulator-deploy`: more of the template's parameters.
-# They reach SAM as one argument, so that it sees the quotes around a value with spaces.
+# For `make deploy` and `make emulator-deploy`: the stack's name, and more of the template's parameters.
+# Those reach SAM as one argument, so that it sees the quotes around a value with spaces.
+STACK ?= lakegate
 export PARAMETERS ?=
-# For `make deploy`: more flags for `sam deploy`.
-SAM_FLAGS ?= $(if $(wildcard samconfig.toml),,--guided)
+# For `make deploy`: more flags for `sam deploy`. Not `--guided`, which cannot leave a secret parameter empty.
+SAM_FLAGS ?= --confirm-changeset
 # For `make invoke`.
 FUNCTION ?= guard
 EVENT ?= infra/events/$(FUNCTION)/default.json
@@ -31,7 +32,7 @@ lint: rust .venv/test/ready .venv/lint/ready .venv/bench/ready ## Check format, 
 	cargo fmt --check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
-	.venv/bench/bin/mypy --strict --cache-dir .venv/bench/cache benches infra/impact-action
+	.venv/bench/bin/mypy --strict --cache-dir .venv/bench/cache benches infra/impact-action infra/emulator_deploy.py
 	.venv/lint/bin/cfn-lint template.yaml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 
@@ -52,8 +53,9 @@ build: rust .venv/lambda/ready ## Build the functions for Lambda, into target/la
 	PATH="$(CURDIR)/.venv/lambda/bin:$$PATH" cargo lambda build --locked --release --$(subst _,-,$(ARCH)) \
 		--output-format zip --lambda-dir target/lambda $(addprefix --package ,$(FUNCTIONS))
 
-deploy: build .venv/sam/ready ## Deploy the stack to your AWS account; asks for its settings the first time
-	.venv/sam/bin/sam deploy $(SAM_FLAGS) --parameter-overrides "Architecture=$(ARCH) $$PARAMETERS"
+deploy: build .venv/sam/ready ## Deploy the stack to your AWS account; shows the changes, and asks
+	.venv/sam/bin/sam deploy --stack-name $(STACK) --resolve-s3 --capabilities CAPABILITY_IAM \
+		--no-fail-on-empty-changeset $(SAM_FLAGS) --parameter-overrides "Architecture=$(ARCH) $$PARAMETERS"
 
 invoke: binaries .venv/lambda/ready ## Call FUNCTION with EVENT on this machine
 	@PATH="$(CURDIR)/.venv/lambda/bin:$$PATH" infra/invoke.sh $(BINARIES)/$(FUNCTION) $(EVENT)
@@ -63,7 +65,7 @@ emulator: .venv/emu/ready ## Run the AWS emulator on 127.0.0.1:4566
 		IOT_MTLS_ENABLED=0 SFTP_ENABLED=0 DOCKER_HOST=unix://$(CURDIR)/no-docker.sock exec .venv/emu/bin/ministack
 
 emulator-deploy: binaries .venv/test/ready .venv/sam/ready ## Deploy the stack to `make emulator`, and print its outputs
-	@. infra/emulator.env && $(TOOLS)/python infra/emulator_deploy.py .venv/sam/bin/sam $(BINARIES) lakegate "$$PARAMETERS"
+	@. infra/emulator.env && $(TOOLS)/python infra/emulator_deploy.py .venv/sam/bin/sam $(BINARIES) $(STACK) "$$PARAMETERS"
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-17s%s\n", $$1, $$2 }' Makefile

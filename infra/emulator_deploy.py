@@ -11,18 +11,20 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
-import boto3
+import boto3  # type: ignore[import-not-found]
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def package(binaries, folder):
+def package(binaries: Path, folder: Path) -> Path:
     """Lays out the template with a zip of each function that it names.
 
-    A debug binary is about as large as a function may be, so each zip holds a script that starts it in place.
+    A debug binary is about as large as a function may be, so each zip holds a script that starts it.
     """
     shutil.copy(ROOT / "template.yaml", folder)
     shutil.copytree(ROOT / "infra", folder / "infra")
@@ -36,9 +38,16 @@ def package(binaries, folder):
     return folder
 
 
-def deploy(sam, project, environment, client, name, parameters):
+def deploy(
+    sam: Path,
+    project: Path,
+    environment: Mapping[str, str],
+    client: Callable[[str], Any],
+    name: str,
+    parameters: str,
+) -> dict[str, str]:
     """Makes or updates a stack, and gives its outputs."""
-    command = [sam, "deploy", "--stack-name", name, "--resolve-s3", "--capabilities", "CAPABILITY_IAM"]
+    command = [str(sam), "deploy", "--stack-name", name, "--resolve-s3", "--capabilities", "CAPABILITY_IAM"]
     command += ["--no-confirm-changeset", "--no-fail-on-empty-changeset"]
     command += ["--parameter-overrides", parameters] if parameters.strip() else []
     done = subprocess.run(command, cwd=project, env=environment, text=True, capture_output=True)
@@ -52,14 +61,14 @@ def deploy(sam, project, environment, client, name, parameters):
     return outputs
 
 
-def retype_concurrency(functions, name):
+def retype_concurrency(functions: Any, name: str) -> None:
     """MiniStack leaves a Number parameter as text, on which its queue poller stumbles."""
     for mapping in functions.list_event_source_mappings(FunctionName=name)["EventSourceMappings"]:
         limit = {"MaximumConcurrency": int(mapping["ScalingConfig"]["MaximumConcurrency"])}
         functions.update_event_source_mapping(UUID=mapping["UUID"], ScalingConfig=limit)
 
 
-def main(sam, binaries, name, parameters=""):
+def main(sam: str, binaries: str, name: str, parameters: str = "") -> None:
     if urlsplit(os.environ.get("AWS_ENDPOINT_URL", "")).hostname != "127.0.0.1":
         sys.exit("`AWS_ENDPOINT_URL` is not the emulator's; run `. infra/emulator.env` first")
     with tempfile.TemporaryDirectory() as folder:
@@ -67,7 +76,8 @@ def main(sam, binaries, name, parameters=""):
         try:
             outputs = deploy(Path(sam).absolute(), project, os.environ, boto3.client, name, parameters)
         except RuntimeError as refusal:
-            sys.exit(f"{refusal}\nthe stack was not deployed; check the parameters, and that `make emulator` is running")
+            way_out = "check the parameters, and that `make emulator` is running"
+            sys.exit(f"{refusal}\nthe stack was not deployed; {way_out}")
     for key, value in sorted(outputs.items()):
         print(f"{key:24} {value}")
 
