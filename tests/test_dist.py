@@ -1,5 +1,6 @@
 """The release archive, packed around a stand-in that calls the debug binary, which is slow to compress."""
 
+import fnmatch
 import hashlib
 import shlex
 import subprocess
@@ -26,6 +27,8 @@ def test_the_archive_is_whole_and_runs_the_demo(root, binaries, tmp_path):
     vendored = [path.name for path in (root / "crates/report/assets/vendor").iterdir() if path.is_dir()]
     wanted += [f"licenses/{library}/LICENSE" for library in vendored]
     assert {f"{name}/{file}" for file in wanted} <= files
+    assert fnmatch.filter(files, f"{name}/licenses/datafusion-[0-9]*/NOTICE*")
+    assert not fnmatch.filter(files, f"{name}/licenses/insta-*"), "only the tests use it"
     assert all(file.startswith(f"{name}/") for file in files)
 
     subprocess.run(["tar", "-xzf", archive], cwd=tmp_path, check=True)
