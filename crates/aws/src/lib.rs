@@ -9,6 +9,7 @@ mod event_bus;
 mod failure;
 mod glue;
 mod identity;
+mod key;
 mod queue;
 mod runtime;
 mod s3;
@@ -21,9 +22,12 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use lakegate_model::Location;
-use lakegate_model::services::{Catalog, Crawlers, EventBus, Role, Rulesets, ServiceError, SqlEngine, Topic};
+use lakegate_model::services::{
+    Catalog, Crawlers, EventBus, Role, Rulesets, ServiceError, Services, SqlEngine, Topic,
+};
 use lakegate_store::Store;
 
+pub use crate::key::decoded_key;
 use crate::session::Session;
 
 /// One identity's way into AWS. Clones share their connections and what they remember.
@@ -89,6 +93,16 @@ impl Aws {
     /// The bus of this name or ARN, or else the default one.
     pub fn event_bus(&self, name: Option<&str>) -> Arc<dyn EventBus> {
         Arc::new(event_bus::Bus::new(self.session.clone(), name))
+    }
+
+    /// What a gate talks to. Its events go to the bus in `LAKEGATE_EVENT_BUS`, or else to the default one.
+    pub fn services(&self) -> Services {
+        let bus = std::env::var("LAKEGATE_EVENT_BUS").ok();
+        Services {
+            catalog: self.catalog(),
+            rulesets: self.rulesets(),
+            events: self.event_bus(bus.as_deref()),
+        }
     }
 
     /// An SNS topic, in any region.

@@ -31,15 +31,11 @@ impl Context {
         let here = Location::Local(std::env::current_dir().context("cannot find the current folder")?);
         let progress = ProgressBar::new();
         let aws = Aws::from_env();
-        let bus = std::env::var("LAKEGATE_EVENT_BUS").ok().filter(|name| !name.is_empty());
         let environment = Environment {
             now: globals.now,
             reveal: globals.reveal,
             progress: progress.follower(),
-            catalog: Some(aws.catalog()),
-            rulesets: Some(aws.rulesets()),
-            events: Some(aws.event_bus(bus.as_deref())),
-            ..Environment::new(aws.store())
+            ..Environment::connected(aws.store(), aws.services())
         };
         let config_location = here.resolve(&globals.config).map_err(anyhow::Error::msg)?;
         Ok(Self {

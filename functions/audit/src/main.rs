@@ -66,13 +66,7 @@ fn failure(error_type: &str, error_message: String) -> Diagnostic {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda_runtime::Error> {
     let aws = Aws::from_env();
-    let bus = std::env::var("LAKEGATE_EVENT_BUS").ok().filter(|name| !name.is_empty());
-    let environment = Environment {
-        catalog: Some(aws.catalog()),
-        rulesets: Some(aws.rulesets()),
-        events: Some(aws.event_bus(bus.as_deref())),
-        ..Environment::new(aws.store())
-    };
+    let environment = Environment::connected(aws.store(), aws.services());
     let audit = Arc::new(Audit { aws, environment, config: LiveConfig::from_env() });
     lambda_runtime::run(service_fn(|LambdaEvent { payload, context }: LambdaEvent<Value>| {
         let audit = Arc::clone(&audit);

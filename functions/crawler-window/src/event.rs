@@ -1,9 +1,9 @@
 //! What an invocation asks for.
 
 use chrono::{DateTime, Utc};
+use lakegate_aws::decoded_key;
 use lakegate_crawler::Landing;
 use lakegate_model::Location;
-use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -73,7 +73,7 @@ pub(crate) fn landings(event: &Value) -> Result<Vec<Landing>, Failure> {
     if let Some(records) = event["Records"].as_array() {
         let is_new = |record: &&Value| record["eventName"].as_str().is_none_or(|it| it.contains("Created"));
         let each = records.iter().filter(is_new).map(|record| {
-            let key = form_decoded(text(&record["s3"]["object"]["key"], "key")?);
+            let key = decoded_key(text(&record["s3"]["object"]["key"], "key")?);
             landing(&record["s3"], key, &record["eventTime"])
         });
         return each.collect();
@@ -86,7 +86,7 @@ pub(crate) fn landings(event: &Value) -> Result<Vec<Landing>, Failure> {
         return Ok(Vec::new());
     }
     // AWS does not say whether this key is encoded. A folder opened in vain costs less than one left shut.
-    let mut keys = vec![key.to_owned(), form_decoded(key)];
+    let mut keys = vec![key.to_owned(), decoded_key(key)];
     keys.dedup();
     keys.into_iter().map(|key| landing(&event["detail"], key, &event["time"])).collect()
 }
@@ -101,10 +101,6 @@ fn text<'a>(value: &'a Value, name: &str) -> Result<&'a str, Failure> {
     value.as_str().ok_or_else(|| {
         Failure::BadEvent(format!("the event has no `{name}`; send only S3's and Glue crawlers' events"))
     })
-}
-
-fn form_decoded(key: &str) -> String {
-    percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into_owned()
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use lakegate_store::Store;
 use serde_json::{Value, json};
 
 use crate::event::{Action, Options, Request, landings};
-use crate::settings::{self, Settings, variable};
+use crate::settings::{self, Settings};
 use crate::{Failure, logged};
 
 /// The objects that one invocation lists, shared among its crawlers so that the last one gets its turn too.
@@ -34,8 +34,7 @@ struct Round {
 impl Handler {
     pub(crate) fn from_env() -> Self {
         let aws = Aws::from_env();
-        let bus = aws.event_bus(variable("LAKEGATE_EVENT_BUS").as_deref());
-        Self { glue: aws.crawlers(), store: aws.store(), bus }
+        Self { glue: aws.crawlers(), store: aws.store(), bus: aws.services().events }
     }
 
     pub(crate) fn handle(&self, event: &Value) -> Result<Value, Failure> {

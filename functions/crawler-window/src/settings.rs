@@ -65,7 +65,7 @@ impl Settings {
 }
 
 /// A template has no way to leave a variable out but to leave it empty.
-pub(crate) fn variable(name: &str) -> Option<String> {
+fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 

@@ -2,9 +2,9 @@
 //!
 //! Only the few fields that matter are read, so an event is not refused for lacking one that does not.
 
+use lakegate_aws::decoded_key;
 use lakegate_gate::TimeRange;
 use lakegate_model::Location;
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::failure::Failure;
@@ -138,17 +138,15 @@ fn of_record(record: &Value) -> Result<Vec<Delivery>, Failure> {
         return Ok(Vec::new());
     }
     let object = &record["s3"]["object"];
-    let named = literal(
-        record["s3"]["bucket"]["name"].as_str(),
-        object["key"].as_str().map(form_decoded).as_deref(),
-    )?;
+    let named =
+        literal(record["s3"]["bucket"]["name"].as_str(), object["key"].as_str().map(decoded_key).as_deref())?;
     Ok(vec![Delivery { version_id: version(&object["versionId"]), ..named }])
 }
 
 fn of_event_bridge(detail: &Value) -> Result<Delivery, Failure> {
     let (bucket, object) = (detail["bucket"]["name"].as_str(), &detail["object"]);
     let named = literal(bucket, object["key"].as_str())?;
-    let decoded = literal(bucket, object["key"].as_str().map(form_decoded).as_deref())?.location;
+    let decoded = literal(bucket, object["key"].as_str().map(decoded_key).as_deref())?.location;
     Ok(Delivery {
         version_id: version(&object["version-id"]),
         if_encoded: (decoded != named.location).then_some(decoded),
@@ -166,10 +164,6 @@ fn literal(bucket: Option<&str>, key: Option<&str>) -> Result<Delivery, Failure>
 
 fn version(id: &Value) -> Option<String> {
     id.as_str().filter(|id| !matches!(*id, "" | "null")).map(str::to_owned)
-}
-
-fn form_decoded(key: &str) -> String {
-    percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into_owned()
 }
 
 #[cfg(test)]

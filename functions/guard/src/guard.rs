@@ -29,13 +29,7 @@ struct Invocation<'a> {
 impl Guard {
     pub(crate) fn from_env() -> Self {
         let aws = Aws::from_env();
-        let bus = std::env::var("LAKEGATE_EVENT_BUS").ok().filter(|name| !name.is_empty());
-        let environment = Environment {
-            catalog: Some(aws.catalog()),
-            rulesets: Some(aws.rulesets()),
-            events: Some(aws.event_bus(bus.as_deref())),
-            ..Environment::new(aws.store())
-        };
+        let environment = Environment::connected(aws.store(), aws.services());
         Self { aws, environment, config: LiveConfig::from_env() }
     }
 

@@ -3,10 +3,10 @@
 use aws_sdk_s3::types::{Delete, EncodingType, ObjectIdentifier};
 use lakegate_model::Location;
 use lakegate_store::Entry;
-use percent_encoding::percent_decode_str;
 
 use super::{Address, Result, entry, required};
 use crate::failure::Failure;
+use crate::key::decoded_key;
 
 const PAGE: usize = 1000;
 const DELETE: &[&str] = &["s3:DeleteObject"];
@@ -75,7 +75,7 @@ impl Address {
         let mut objects = Vec::new();
         for object in reply.contents() {
             let key = required(object.key(), "Key")?;
-            let key = if is_encoded { form_decoded(key) } else { key.to_owned() };
+            let key = if is_encoded { decoded_key(key) } else { key.to_owned() };
             let location = Location::S3 { bucket: self.bucket.clone(), key: key.clone() };
             let (etag, size) = (object.e_tag().unwrap_or_default(), required(object.size(), "Size")?);
             objects.push((key, entry(location, etag, size, object.last_modified())));
@@ -108,8 +108,4 @@ impl Address {
         }
         Ok(())
     }
-}
-
-fn form_decoded(key: &str) -> String {
-    percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into_owned()
 }
