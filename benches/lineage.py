@@ -21,7 +21,7 @@ def table(number: int) -> dict[str, object]:
 
 
 def events(jobs: int, count: int) -> Iterator[dict[str, object]]:
-    """Each job makes a table from two earlier ones, every day. Everything is downstream of the first table."""
+    """Each job makes a table from two earlier ones, every day. All are downstream of the first table."""
     chance = random.Random(1)
     inputs = [[table(chance.randrange(job + 1)) for _ in range(2)] for job in range(jobs)]
     for run in range(count // 2):

@@ -97,13 +97,17 @@ def record_lineage(shop):
     shop.do("lineage", "import", "daily.sql")
     (shop.folder / "daily.sql").unlink()
     with shop.serving() as url:
-        reply = call(f"{url}/api/v1/lineage", json.dumps(event("clicks", "funnel")), content_type="application/json")
+        reply = call(
+            f"{url}/api/v1/lineage", json.dumps(event("clicks", "funnel")), content_type="application/json"
+        )
         assert reply.status < 300, reply
 
 
 def publish_and_edit(shop):
     for owner in ["first", "second"]:
-        shop.write("draft.toml", f'lake = "lake"\n[datasets.news]\nowner = "{owner}"\nrules = "orders.dqdl"\n')
+        shop.write(
+            "draft.toml", f'lake = "lake"\n[datasets.news]\nowner = "{owner}"\nrules = "orders.dqdl"\n'
+        )
         shop.do("publish", "published/", "--config", "draft.toml")
     edit = "ALTER JOB news ADD EXPECTATION known EXPECT id > 0 ON VIOLATION WARN"
     shop.do("sql", edit, "--config", "published/lakegate.toml")

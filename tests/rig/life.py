@@ -24,7 +24,7 @@ def csv(*rows):
 
 
 def live_through(location, folder, lakegate, land, mirror):
-    """`lakegate(*arguments)` gives stdout, `land(key, text)` lands an object, and `mirror()` gives the lake as a folder."""
+    """`lakegate(*arguments)` gives stdout, `land(key, text)` lands an object, `mirror()` gives a folder."""
     config = folder / "lakegate.toml"
     (folder / "d.dqdl").write_text('Rules = [IsComplete "email"] Analyzers = [Completeness "n"]')
 
@@ -87,7 +87,8 @@ def live_through(location, folder, lakegate, land, mirror):
     assert traces(mirror(), ADA) == []
 
     log = lakegate("status", "--log", "--config", config)
-    assert "a test file" in log and "erase" in log
+    assert "a test file" in log
+    assert "erase" in log
 
 
 def traces(lake, value):

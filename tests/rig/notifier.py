@@ -24,5 +24,8 @@ def notifier(binaries, state, log, window_seconds):
         "LAKEGATE_ALERT_STATE": str(state),
         "LAKEGATE_DIGEST_SECONDS": str(window_seconds),
     }
-    with serving(publish) as url, started(binaries / "notify", log, AWS_ENDPOINT_URL=url, **variables) as invoke:
+    with (
+        serving(publish) as url,
+        started(binaries / "notify", log, AWS_ENDPOINT_URL=url, **variables) as invoke,
+    ):
         yield invoke, messages
