@@ -1,15 +1,14 @@
-"""Writes a small lake with every stored format in it: PYTHONPATH=tests python write.py BINARIES FOLDER
-
-Results hold the folder's path, so choose a plain one, such as /srv/shop.
-"""
+"""Writes a small lake with every stored format in it: write.py BINARIES FOLDER"""
 
 import json
+import os
 import sys
 from pathlib import Path
 
-from rig.lineage import Lake, event
+from rig.lineage import event
 from rig.loopback import call
 from rig.notifier import notifier
+from rig.shop import Shop
 
 CONFIG = """
 [datasets.orders]
@@ -40,25 +39,6 @@ RULES = {
 }
 
 
-class Shop(Lake):
-    def __init__(self, binaries, folder):
-        super().__init__(binaries, folder, CONFIG)
-        self.environment["LAKEGATE_ACTOR"] = "operator"
-        self.now = "2025-03-03T09:00:00Z"
-        for name, text in RULES.items():
-            self.write(name, text)
-
-    def do(self, *arguments, status=0):
-        done = self.run(*arguments, "--json", "--now", self.now, status=status)
-        return [json.loads(line) for line in done.stdout.splitlines()]
-
-    def order(self, key, *rows, status=0):
-        """Lands an object of `(id, country, total)` and gates it. Gives its result."""
-        lines = [f"{id},customer{id}@example.org,{country},{total}\n" for id, country, total in rows]
-        self.write(f"lake/landing/orders/{key}", "id,email,country,total\n" + "".join(lines))
-        return self.do("run", "orders", status=status)[0]
-
-
 def load_and_correct(shop):
     shop.order("a.csv", (1, "no", 10), (2, "se", 20), (3, "no", 1))
     shop.order("b.csv", (4, "no", 10), (5, "no", 10), (6, "no", 10), (7, "se", 3), (8, "se", "many"))
@@ -82,6 +62,16 @@ def learn_a_new_normal(shop):
         shop.do("run", "visits")
     shop.do("accept", "visits")
     shop.do("pause", "visits", "--reason", "a change of vendor")
+
+
+def audit_and_roll_up(shop):
+    shop.now = "2025-03-03T11:00:00Z"
+    shop.do("audit", "--due")
+    # The upkeep retires results by their files' age. Those of the other datasets stay.
+    for result in shop.folder.glob("lake/_lakegate/datasets/visits/results/**/*.json"):
+        os.utime(result, (0, 0))
+    shop.now = "2025-03-03T13:00:00Z"
+    shop.do("sql", "SELECT 1")
 
 
 def leave_a_commit_unpublished(shop):
@@ -124,12 +114,13 @@ def leave_an_alert_waiting(shop, binaries):
 
 if __name__ == "__main__":
     binaries, folder = (Path(argument).resolve() for argument in sys.argv[1:])
-    shop = Shop(binaries, folder)
+    shop = Shop(binaries, folder, now="2025-03-03T09:00:00Z")
+    shop.configure(CONFIG)
+    for name, text in RULES.items():
+        shop.write(name, text)
     load_and_correct(shop)
     learn_a_new_normal(shop)
-    shop.now = "2025-03-03T11:00:00Z"
-    shop.do("audit", "--due")
-    shop.do("sql", "SELECT 1")
+    audit_and_roll_up(shop)
     leave_a_commit_unpublished(shop)
     record_lineage(shop)
     publish_and_edit(shop)

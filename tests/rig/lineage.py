@@ -48,7 +48,8 @@ class Lake:
         self.config = folder / "lakegate.toml"
         self.environment = {"PATH": os.environ["PATH"], "AWS_EC2_METADATA_DISABLED": "true"}
         folder.mkdir(exist_ok=True)
-        self.configure(config)
+        if config is not None:
+            self.configure(config)
 
     def configure(self, config):
         self.config.write_text(f'lake = "lake"\n{config}\n')
