@@ -22,12 +22,16 @@ def serving(answer):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             headers = {name.lower(): value for name, value in self.headers.items()}
             reply = answer(Request(self.command, self.path, headers, body))
+            self.send_response_only(reply.status)
+            for name, value in (reply.headers | {"content-length": len(reply.body)}).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(reply.body)
+
+        def handle(self):
+            # Tests kill their clients.
             with contextlib.suppress(ConnectionError):
-                self.send_response_only(reply.status)
-                for name, value in (reply.headers | {"content-length": len(reply.body)}).items():
-                    self.send_header(name, value)
-                self.end_headers()
-                self.wfile.write(reply.body)
+                super().handle()
 
         do_GET = do_POST = handle_any
 
