@@ -92,6 +92,7 @@ impl Attempt<'_> {
         let table = Table::load(environment, self.layout, dataset)?;
         let set_aside =
             earlier.and_then(|earlier| earlier.dialect.clone()).filter(|_| matches!(scope, Scope::SetAside));
+        let erased = self.gate.erased(dataset, self.control)?;
         let sorting = Sorting {
             surroundings: Surroundings {
                 environment,
@@ -106,7 +107,7 @@ impl Attempt<'_> {
             known: Known { set_aside, ..known_columns(dataset, Some(&table)) },
             now: heading.started_at,
             hold: self.overwrite_hold().or(self.doubt_about_copies()?),
-            erased: self.gate.erased(dataset, self.control)?,
+            erased: erased.clone(),
             selection: if let Scope::Among(selection) = scope { Some(selection) } else { None },
             is_loaded: loaded_before.is_some(),
         };
@@ -170,6 +171,9 @@ impl Attempt<'_> {
             quarantine_hash: finished.quarantine_hash,
             outputs: finished.outputs,
         };
+        if let Some(erased) = erased.filter(|_| self.control.is_erasing()) {
+            erased.scrub_figures(&mut commit.result);
+        }
         if let Some(reach) = self.reach(&commit.content).filter(|_| commit.result.loaded) {
             commit.withdraw(reach, self.ledger, &*environment.store, self.layout)?;
         }

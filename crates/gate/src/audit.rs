@@ -40,6 +40,8 @@ impl Gate<'_> {
             is_backfill: false,
             replayed: None,
         };
+        let audited = audit.dataset.as_deref().and_then(|name| self.config.dataset(name));
+        let control = audited.map(|dataset| self.control(dataset)).transpose()?;
         let Finding { source, records, mut report } = evaluate(&Context {
             now,
             data_time: now,
@@ -53,7 +55,12 @@ impl Gate<'_> {
         // No record's fate hangs on a rule, so one that cannot judge is an `ERROR` and holds nothing.
         report.unjudged.clear();
         let rows = Rows { read: records, curated: records, ..Rows::default() };
-        let result = Verdict::reach(settings, rows, report, None, true).into_result(heading, Vec::new());
+        let mut result = Verdict::reach(settings, rows, report, None, true).into_result(heading, Vec::new());
+        if let Some((dataset, control)) = audited.zip(control)
+            && let Some(erased) = self.erased_since(dataset, &control)?
+        {
+            erased.scrub_figures(&mut result);
+        }
         let dataset = audit.dataset.clone().or_else(|| settings.table.as_ref().map(ToString::to_string));
         Ok(RunResult { dataset, audit: Some(audit.name.clone()), ..result })
     }

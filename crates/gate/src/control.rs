@@ -30,6 +30,13 @@ pub(crate) struct Control {
     pub(crate) purges_done: u32,
 }
 
+impl Control {
+    /// Whether an erasure has begun and not ended.
+    pub(crate) fn is_erasing(&self) -> bool {
+        self.purges_done < self.purges_asked
+    }
+}
+
 impl Default for Control {
     fn default() -> Self {
         Self { version: stored::VERSION, paused: None, erasures: 0, purges_asked: 0, purges_done: 0 }
@@ -54,11 +61,6 @@ impl Gate<'_> {
     /// The pause of `dataset`, if it is in one.
     pub fn paused(&self, dataset: &Dataset) -> Result<Option<Pause>> {
         Ok(self.control(dataset)?.paused)
-    }
-
-    /// Whether an erasure has begun and not ended.
-    pub(crate) fn is_erasing(&self, dataset: &Dataset) -> Result<bool> {
-        self.control(dataset).map(|control| control.purges_done < control.purges_asked)
     }
 
     pub(crate) fn control(&self, dataset: &Dataset) -> Result<Control> {

@@ -70,9 +70,14 @@ impl Inventory {
     }
 
     /// A worker that stalled, and then crashed, may have put back a file that has been replaced.
-    pub(crate) fn delete_replaced(&self, store: &dyn Store, listed: &[Entry]) -> Result<()> {
+    pub(crate) fn delete_replaced(
+        &self,
+        store: &dyn Store,
+        dataset: &Dataset,
+        listed: &[Entry],
+    ) -> Result<()> {
         let mut returned = listed.iter().filter(|entry| self.replaced.contains(&entry.location));
-        Ok(returned.try_for_each(|entry| store.delete(&entry.location))?)
+        Ok(returned.try_for_each(|entry| store.delete_and_prune(&entry.location, &dataset.curated))?)
     }
 
     fn insert(&mut self, file: Location, expected: Expected, is_in_place: bool) {

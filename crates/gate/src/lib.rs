@@ -74,7 +74,7 @@ pub use control::Pause;
 pub use data::{open_curated, open_newest_curated, open_quarantine, open_records, open_table, stored_schema};
 pub use erasure::{Erasure, ErasureReport, OutOfReach, Reason};
 pub use error::{Error, Result};
-pub use history::{History, Listed};
+pub use history::{Archive, History, Listed, ResultTable, Violations, columnar};
 pub use live_config::LiveConfig;
 pub use mask::{MASKED, Mask};
 pub use operations::{Action, OpenOperation, Operation};

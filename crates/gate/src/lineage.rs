@@ -39,7 +39,9 @@ impl Gate<'_> {
         let (Some(events), Location::S3 { .. }) = (&self.environment.events, &self.config.lake) else {
             return Ok(());
         };
-        let mut event = lakegate_alerts::event(result, dataset.table.as_ref());
+        let mut shown = result.clone();
+        crate::Mask::for_keeps(dataset).result(&mut shown);
+        let mut event = lakegate_alerts::event(&shown, dataset.table.as_ref());
         if result.state == State::Failed
             && let Err(error) = self.name_downstream(dataset, &mut event)
         {

@@ -6,7 +6,7 @@ use lakegate_model::{Location, stored};
 use lakegate_store::PutMode;
 
 use crate::ledger::{Commit, Ledger, key_id};
-use crate::output::Content;
+use crate::output::{Content, Place};
 use crate::{Error, Gate, Gated, Result};
 
 impl Gate<'_> {
@@ -66,7 +66,7 @@ impl Gate<'_> {
             self.remove_compacted(dataset, &withdrawal.runs)?;
         }
         for place in &commit.removes {
-            store.delete(&place.locate(&self.config.lake)?)?;
+            self.delete_output(dataset, place)?;
         }
 
         if had_inline {
@@ -120,10 +120,15 @@ impl Gate<'_> {
         let ledger = Ledger::load(store, layout, &key_id)?;
         for sequence in commit.sequence + 1..ledger.next_sequence() {
             for place in Commit::load(store, layout, &key_id, sequence)?.removes {
-                store.delete(&place.locate(&self.config.lake)?)?;
+                self.delete_output(dataset, &place)?;
             }
         }
         Ok(())
+    }
+
+    /// The folder of a partition goes with its last file, since its name is a value of the records.
+    pub(crate) fn delete_output(&self, dataset: &Dataset, file: &Place) -> Result<()> {
+        Ok(self.environment.store.delete_and_prune(&file.locate(&self.config.lake)?, &dataset.curated)?)
     }
 
     /// False if the file is at neither place.

@@ -105,7 +105,7 @@ impl Gate<'_> {
         }
         let is_compacting = Intent::latest(store, &layout)?.is_some_and(|(_, is_finished)| !is_finished);
         unfinished.extend(is_compacting.then_some(Unfinished::Compaction));
-        unfinished.extend(self.is_erasing(dataset)?.then_some(Unfinished::Erasure));
+        unfinished.extend(self.control(dataset)?.is_erasing().then_some(Unfinished::Erasure));
 
         Ok(DatasetStatus {
             pending,

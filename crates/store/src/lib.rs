@@ -74,6 +74,20 @@ impl dyn Store + '_ {
         let below = |entry: &Entry| Some(folder.join(folder.key_of(&entry.location)?.split_once('/')?.0));
         Ok(self.list(folder)?.iter().filter_map(below).collect())
     }
+
+    /// The hidden files below a local folder that are being written, or were when their writer died. Deleting
+    /// one fails an [`Upload`], and makes a [`Store::put`] begin again.
+    pub fn drafts_in(&self, folder: &Location) -> Result<Vec<Entry>> {
+        let Location::Local(path) = folder else { return Ok(Vec::new()) };
+        folder::drafts_in(path).map_err(|error| Error::from_io("list", folder, error))
+    }
+
+    /// Deletes an object, and with it the local folders below `root` that are then empty, as a bucket does.
+    pub fn delete_and_prune(&self, location: &Location, root: &Location) -> Result<()> {
+        self.delete(location)?;
+        let (Location::Local(file), Location::Local(root)) = (location, root) else { return Ok(()) };
+        folder::prune(file, root).map_err(|error| Error::from_io("delete", location, error))
+    }
 }
 
 /// The condition of a write. Losing to it is [`Error::Conflict`].

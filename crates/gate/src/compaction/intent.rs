@@ -163,9 +163,9 @@ impl Gate<'_> {
                     "`{staged}` was deleted before a compaction could use it; restore it. Its inputs are still in place"
                 )));
             }
-            inputs.iter().try_for_each(|input| Ok::<_, Error>(store.delete(&input.locate(lake)?)?))?;
+            inputs.iter().try_for_each(|input| self.delete_output(dataset, input))?;
         }
-        intent.deletes.iter().try_for_each(|file| Ok::<_, Error>(store.delete(&file.locate(lake)?)?))?;
+        intent.deletes.iter().try_for_each(|file| self.delete_output(dataset, file))?;
         if is_over()? {
             return self.remove_merged(dataset, &mut intent.merges.iter().map(|merge| &merge.output));
         }
@@ -198,7 +198,7 @@ impl Gate<'_> {
         let own: Vec<_> = outputs.map(Output::place).collect();
         for (_, intent) in Intent::up_to(store, &layout, finished)? {
             for file in intent.removed().filter(|file| own.contains(file)) {
-                store.delete(&file.locate(&self.config.lake)?)?;
+                self.delete_output(dataset, file)?;
             }
         }
         Ok(())

@@ -73,7 +73,7 @@ impl Gate<'_> {
         let retyped = retype::wanted(dataset, &shape)?;
         retype::apply(&mut shape.columns, &retyped);
         if !compaction.dry_run {
-            inventory.delete_replaced(&**store, &listed)?;
+            inventory.delete_replaced(&**store, dataset, &listed)?;
         }
 
         let attempt = attempt_id();

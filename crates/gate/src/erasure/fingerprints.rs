@@ -32,6 +32,9 @@ pub(crate) struct Erased {
 struct Key {
     columns: Vec<String>,
     fingerprints: BTreeSet<String>,
+    /// Of each number among the values, as a metric would have it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    numbers: BTreeSet<String>,
 }
 
 impl Erased {
@@ -44,12 +47,17 @@ impl Erased {
     }
 
     pub(super) fn add_values(&mut self, columns: &[String], values: &Values) {
-        let fingerprint = self.of_values(values);
+        let (fingerprint, numbers) = (self.of_values(values), self.of_numbers_in(values));
         let at = self.keys.iter().position(|key| key.columns == columns).unwrap_or_else(|| {
-            self.keys.push(Key { columns: columns.to_vec(), fingerprints: BTreeSet::new() });
+            self.keys.push(Key {
+                columns: columns.to_vec(),
+                fingerprints: BTreeSet::new(),
+                numbers: BTreeSet::new(),
+            });
             self.keys.len() - 1
         });
         self.keys[at].fingerprints.insert(fingerprint);
+        self.keys[at].numbers.extend(numbers);
     }
 
     pub(super) fn add_text(&mut self, text: &[u8]) {
@@ -57,9 +65,12 @@ impl Erased {
     }
 
     pub(super) fn remove_values(&mut self, columns: &[String], values: &Values) -> bool {
-        let fingerprint = self.of_values(values);
-        let key = self.keys.iter_mut().find(|key| key.columns == columns);
-        let was_there = key.is_some_and(|key| key.fingerprints.remove(&fingerprint));
+        let (fingerprint, numbers) = (self.of_values(values), self.of_numbers_in(values));
+        let Some(key) = self.keys.iter_mut().find(|key| key.columns == columns) else { return false };
+        let was_there = key.fingerprints.remove(&fingerprint);
+        for number in numbers.iter().filter(|_| was_there) {
+            key.numbers.remove(number);
+        }
         self.keys.retain(|key| !key.fingerprints.is_empty());
         was_there
     }
@@ -72,11 +83,14 @@ impl Erased {
         !self.texts.is_empty() && self.texts.contains(&self.of_text(text))
     }
 
-    /// Whether this number, alone in a column that `is_meant`, has been erased.
-    pub(super) fn has_number(&self, is_meant: impl Fn(&str) -> bool, number: f64) -> bool {
-        let fingerprint = self.of_values(&vec![Some(number.to_string())]);
-        let mut keys = self.keys.iter().filter(|key| matches!(&key.columns[..], [only] if is_meant(only)));
-        keys.any(|key| key.fingerprints.contains(&fingerprint))
+    /// Whether this number has been erased from columns that `are_meant`.
+    pub(super) fn has_number(&self, are_meant: impl Fn(&[String]) -> bool, number: f64) -> bool {
+        let fingerprint = self.of_number(number);
+        self.keys.iter().any(|key| key.numbers.contains(&fingerprint) && are_meant(&key.columns))
+    }
+
+    pub(super) fn columns_with_numbers(&self) -> impl Iterator<Item = &[String]> {
+        self.keys.iter().filter(|key| !key.numbers.is_empty()).map(|key| &key.columns[..])
     }
 
     /// The erased records of a batch.
@@ -85,7 +99,7 @@ impl Erased {
         let mut erased =
             BooleanBuffer::collect_bool(rows, |row| batch.raw(row).is_some_and(|text| self.has_text(text)));
         for view in views(batch)? {
-            for Key { columns, fingerprints } in &self.keys {
+            for Key { columns, fingerprints, .. } in &self.keys {
                 let Some(arrays) = read_columns(&view, columns)? else { continue };
                 let values = values_in(&arrays)?;
                 let is_erased = |row| fingerprints.contains(&self.of_values(&values(row)));
@@ -97,6 +111,16 @@ impl Erased {
 
     fn of_values(&self, values: &Values) -> String {
         self.of_text(&stored::encode(values))
+    }
+
+    fn of_numbers_in(&self, values: &Values) -> Vec<String> {
+        let numbers = values.iter().flatten().filter_map(|text| text.trim().parse().ok());
+        numbers.map(|number| self.of_number(number)).collect()
+    }
+
+    /// To fifteen digits, which is what a double keeps of a decimal through a cast and through JSON.
+    fn of_number(&self, number: f64) -> String {
+        self.of_text(format!("{number:.14e}").as_bytes())
     }
 
     fn of_text(&self, text: &[u8]) -> String {

@@ -4,6 +4,7 @@
 //! match. From then on every run drops such records. A *purge* then removes them from the lake. It needs only the
 //! fingerprints, so whoever finds it unfinished can finish it.
 
+mod figures;
 mod finder;
 mod fingerprints;
 mod purge;
@@ -108,7 +109,8 @@ impl Gate<'_> {
         self.finish_erasure(dataset)?;
         for folder in self.clear_staging(dataset)? {
             let message = format!(
-                "a run that is going on, or has crashed, has files here; `lakegate run {}` clears them",
+                "a run that is going on, or has crashed, has files here; `lakegate run {}` clears most, and an \
+                 erasure those that have lain for a day",
                 dataset.name
             );
             report.note(Reason::Staging, &folder, message);
@@ -138,6 +140,16 @@ impl Gate<'_> {
         let location = self.layout(dataset).erased();
         let stored = read_document(&*self.environment.store, &location)?;
         Ok(Some(Arc::new(stored.ok_or(lakegate_store::Error::NotFound(location))?.0)))
+    }
+
+    /// The fingerprints, if an erasure has been at work since the dataset's control was `before`.
+    pub(crate) fn erased_since(&self, dataset: &Dataset, before: &Control) -> Result<Option<Arc<Erased>>> {
+        let now = self.control(dataset)?;
+        if before.is_erasing() || now.erasures > before.erasures {
+            self.erased(dataset, &now)
+        } else {
+            Ok(None)
+        }
     }
 
     fn change_erased<T>(&self, dataset: &Dataset, change: impl Fn(&mut Erased) -> T) -> Result<T> {

@@ -3,9 +3,9 @@
 use arrow::buffer::BooleanBuffer;
 use chrono::{TimeDelta, Utc};
 use lakegate_config::Dataset;
-use lakegate_model::{Location, RunResult, stored};
+use lakegate_model::{Location, stored};
 use lakegate_records::Batch;
-use lakegate_store::{PutMode, in_lanes};
+use lakegate_store::{Entry, PutMode, in_lanes};
 
 use super::fingerprints::Erased;
 use super::sieve::{Matcher, Sieve};
@@ -34,7 +34,7 @@ impl Gate<'_> {
     pub(crate) fn finish_erasure(&self, dataset: &Dataset) -> Result<()> {
         loop {
             let control = self.control(dataset)?;
-            if control.purges_done >= control.purges_asked {
+            if !control.is_erasing() {
                 return Ok(());
             }
             if let Some(erased) = self.erased(dataset, &control)? {
@@ -59,7 +59,7 @@ impl Gate<'_> {
         self.remove_rows(dataset, |_| {
             let listed = [store.list(&dataset.curated)?, store.list(&dataset.quarantine)?].concat();
             let mut inventory = Inventory::take(*self, dataset)?;
-            inventory.delete_replaced(store, &listed)?;
+            inventory.delete_replaced(store, dataset, &listed)?;
             let cut = |(file, gaps)| Some(Cut { expected: inventory.files.remove(&file)?, file, gaps });
             Ok(self.sift_curated(dataset, &mut erased)?.into_iter().filter_map(cut).collect())
         })
@@ -77,11 +77,9 @@ impl Gate<'_> {
         Ok(())
     }
 
-    /// Each result is stored in its commit, and for a while in the history.
+    /// Each result is stored in its commit and in a history, as are those of the dataset's audits.
     fn purge_results(&self, dataset: &Dataset, erased: &Erased) -> Result<()> {
         let (store, layout) = (&*self.environment.store, self.layout(dataset));
-        let put =
-            |location: &Location, document: Vec<u8>| store.put(location, document.into(), PutMode::Overwrite);
         let mut published = Vec::new();
         for (key_id, ledger) in Ledger::load_all(store, &layout)? {
             let end = ledger.unpublished().unwrap_or(ledger.next_sequence());
@@ -91,24 +89,23 @@ impl Gate<'_> {
             if let Some((mut commit, _)) = read_document::<Commit>(store, location)?
                 && erased.scrub(&mut commit.result)
             {
-                put(location, stored::encode(&commit))?;
+                store.put(location, stored::encode(&commit).into(), PutMode::Overwrite)?;
             }
             Ok::<_, Error>(())
         })?;
-        in_lanes(&store.list(&layout.results())?, |entry| {
-            if let Some((mut result, _)) = read_document::<RunResult>(store, &entry.location)?
-                && erased.scrub(&mut result)
-            {
-                put(&entry.location, stored::encode(&result))?;
-            }
-            Ok::<_, Error>(())
-        })?;
-        Ok(())
+        store.drafts_in(&layout.ledgers())?.iter().try_for_each(|draft| store.delete(&draft.location))?;
+
+        let audits = self.config.audits.iter().filter(|audit| audit.dataset.as_ref() == Some(&dataset.name));
+        audits.map(|audit| &audit.settings).chain([dataset]).try_for_each(|judged| {
+            self.history(judged)
+                .rewrite(|result| erased.scrub(result), |table, rows| erased.scrub_rows(table, rows))
+        })
     }
 
-    /// Deletes what attempts that lost or crashed have left. Gives the folders of those that may still be at work.
+    /// Deletes what attempts that lost or crashed have left. Gives the places of those that may still be at work.
     pub(super) fn clear_staging(&self, dataset: &Dataset) -> Result<Vec<Location>> {
         let (store, layout) = (&*self.environment.store, self.layout(dataset));
+        let is_old = |file: &Entry| file.modified < Utc::now() - ABANDONED_AFTER;
         let mut at_work = Vec::new();
         for folder in store.folders_in(&layout.all_staging())? {
             let name = folder.name();
@@ -117,41 +114,26 @@ impl Gate<'_> {
             else {
                 continue;
             };
-            let files = store.list(&folder)?;
-            let is_abandoned =
-                !files.is_empty() && files.iter().all(|file| file.modified < Utc::now() - ABANDONED_AFTER);
+            // In this order, a draft that is finished meanwhile is not missed.
+            let files = [store.drafts_in(&folder)?, store.list(&folder)?].concat();
+            let is_abandoned = !files.is_empty() && files.iter().all(is_old);
             let ledger = Ledger::load(store, &layout, key_id)?;
             let is_lost = sequence < ledger.next_sequence();
             if ledger.unpublished() != Some(sequence) && (is_lost || is_abandoned) {
                 store.delete_all(&folder)?;
-            } else {
+            } else if !files.is_empty() {
                 at_work.push(folder);
+            }
+        }
+        // A file that goes to another disk is copied there under a hidden name.
+        for draft in [store.drafts_in(&dataset.curated)?, store.drafts_in(&dataset.quarantine)?].concat() {
+            if is_old(&draft) {
+                store.delete_and_prune(&draft.location, &dataset.curated)?;
+            } else {
+                at_work.push(draft.location);
             }
         }
         self.clear_staging_of_intents(dataset)?;
         Ok(at_work)
-    }
-}
-
-impl Erased {
-    /// Takes out of a result what may quote an erased value. False if there was nothing.
-    fn scrub(&self, result: &mut RunResult) -> bool {
-        let before = result.clone();
-        result.notices.clear();
-        let metrics = result.rules.iter_mut().map(|rule| &mut rule.metrics).chain([&mut result.analyzers]);
-        for metrics in metrics {
-            metrics.retain(|name, value| !self.is_in_metric(name, *value));
-        }
-        *result != before
-    }
-
-    /// Whether the metric is one record's value, and that an erased one.
-    fn is_in_metric(&self, name: &str, value: f64) -> bool {
-        let column = name
-            .strip_prefix("Column.")
-            .and_then(|name| name.strip_suffix(".Minimum").or(name.strip_suffix(".Maximum")));
-        column.is_some_and(|column| {
-            self.has_number(|key| lakegate_model::find_column([key].into_iter(), column).is_some(), value)
-        })
     }
 }

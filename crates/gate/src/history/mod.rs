@@ -3,22 +3,30 @@
 //! Publishing puts each result under `results/`, possibly twice, late, or after it has been deleted there.
 //! Its key is the same each time, so the key is its id, and whoever copies results elsewhere goes by that.
 
+mod archive;
+pub mod columnar;
 mod recent;
+mod result_tables;
+mod violations;
 
 use std::fs;
 use std::path::Path;
 
+use arrow::array::RecordBatch;
 use chrono::{DateTime, Utc};
 use lakegate_config::Dataset;
 use lakegate_model::{Location, RunResult, stored};
-use lakegate_store::{Error, Result, Store, in_lanes};
+use lakegate_store::{Error, PutMode, Result, Store, in_lanes};
 use serde::de::DeserializeOwned;
 
+pub use self::archive::Archive;
 pub(crate) use self::recent::{latest, refresh_at_times};
+pub use self::result_tables::ResultTable;
+pub use self::violations::Violations;
 use crate::Gate;
-use crate::layout::Layout;
+use crate::layout::{Layout, read_document};
 
-/// The results of one dataset that lie in the lake as plain JSON.
+/// The results of one dataset: as plain JSON at first, and then in its archive.
 pub struct History<'a> {
     store: &'a dyn Store,
     layout: Layout,
@@ -40,10 +48,10 @@ impl<'a> Gate<'a> {
     }
 }
 
-impl History<'_> {
-    /// The folder for what is made of the results.
-    pub fn folder(&self) -> Location {
-        self.layout.history()
+impl<'a> History<'a> {
+    /// The results that have been rolled up.
+    pub fn archive(&self) -> crate::Result<Archive<'a>> {
+        Archive::load(self.store, self.layout.history())
     }
 
     /// The newest `limit` results.
@@ -74,6 +82,34 @@ impl History<'_> {
             object => self.store.delete(&object),
         })
         .map(drop)
+    }
+
+    /// Changes every copy of every result: `edit` those that are whole, and `edit_rows` those in the archive.
+    pub(crate) fn rewrite(
+        &self,
+        edit: impl Fn(&mut RunResult) -> bool + Sync,
+        edit_rows: impl Fn(ResultTable, &RecordBatch) -> crate::Result<RecordBatch>,
+    ) -> crate::Result<()> {
+        let Self { store, layout } = self;
+        // These come first, since the other copies are made from them.
+        in_lanes(&store.list(&layout.results())?, |entry| {
+            if let Some((mut result, _)) = read_document(*store, &entry.location)?
+                && edit(&mut result)
+            {
+                store.put(&entry.location, stored::encode(&result).into(), PutMode::Overwrite)?;
+            }
+            Ok::<_, crate::Error>(())
+        })?;
+        recent::rewrite(*store, layout, edit)?;
+        loop {
+            match self.archive()?.rewrite(&edit_rows) {
+                Err(crate::Error::Store(Error::Conflict(_))) => {}
+                rewritten => break rewritten?,
+            }
+        }
+        self.archive()?.sweep()?;
+        let drafts = [store.drafts_in(&layout.results())?, store.drafts_in(&layout.history())?].concat();
+        Ok(drafts.iter().try_for_each(|draft| store.delete(&draft.location))?)
     }
 }
 

@@ -68,6 +68,33 @@ pub(super) fn refresh(store: &dyn Store, layout: &Layout) -> Result<()> {
     }
 }
 
+/// Lets `edit` change the results in the object. It says whether it has.
+pub(super) fn rewrite(
+    store: &dyn Store,
+    layout: &Layout,
+    edit: impl Fn(&mut RunResult) -> bool,
+) -> Result<()> {
+    // After this, a worker that is about to copy a result as it was before loses its put.
+    refresh(store, layout)?;
+    let location = layout.recent();
+    while let Some((content, version)) = store.get(&location)? {
+        let (mut edited, mut has_changed) = (Vec::new(), false);
+        for text in content.split_inclusive(|byte| *byte == b'\n') {
+            let mut line: Line = decode(text, &location)?;
+            has_changed |= line.result.as_mut().is_some_and(&edit);
+            edited.extend(stored::encode(&line));
+        }
+        if !has_changed {
+            break;
+        }
+        match store.put(&location, edited.into(), PutMode::Replace(version)) {
+            Err(Error::Conflict(_)) => {}
+            outcome => return outcome,
+        }
+    }
+    Ok(())
+}
+
 fn try_refresh(store: &dyn Store, layout: &Layout) -> Result<()> {
     let Latest { lines, update: Some(mode) } = gather(store, layout, CAPACITY)? else { return Ok(()) };
     store.put(&layout.recent(), lines.iter().flat_map(stored::encode).collect(), mode)

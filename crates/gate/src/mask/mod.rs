@@ -31,7 +31,11 @@ impl Mask {
 
     /// For what is stored, which outlasts the wish of one reader.
     pub(crate) fn for_keeps(dataset: &Dataset) -> Self {
-        Self { names: dataset.sensitive.clone(), is_of_quarantine: false }
+        Self::naming(&dataset.sensitive)
+    }
+
+    pub(crate) fn naming(names: &[String]) -> Self {
+        Self { names: names.to_vec(), is_of_quarantine: false }
     }
 
     /// Gives `settings` the sensitive names of every dataset that has some of `data` in its source, curated or

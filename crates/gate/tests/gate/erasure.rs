@@ -157,3 +157,33 @@ fn a_run_that_an_erasure_overtakes_at_any_write_leaves_no_trace() {
         }
     }
 }
+
+#[test]
+fn a_partition_folder_goes_with_its_last_record() {
+    let lake = Lake::new("partition_by = ['email', 'n']");
+    let folders = || std::fs::read_dir(lake.root().join("lake/curated/d")).unwrap().count();
+    lake.gate("a.csv", "id,email,n\n1,ada@x.org,1\n2,bo@x.org,1\n");
+    let other = lake.gate("b.csv", "id,email,n\n3,ada@x.org,1\n4,cy@x.org,1\n5,ada@x.org,2\n");
+    lake.compact();
+    erase(&lake, ADA);
+    assert_eq!(folders(), 2);
+    lake.operate(|gate, dataset| gate.retract(dataset, &other.run_id, false));
+    assert_eq!(folders(), 1);
+    lake.assert_ids(&[2], &[], "retracted");
+}
+
+#[test]
+fn the_drafts_of_a_killed_process_are_deleted_or_listed() {
+    let lake = Lake::new("");
+    lake.gate("a.csv", "id,email\n1,ada@x.org\n");
+    let folders = ["ledger/k", "results/a/b", "history", "staging/k-000001/a", "../../../curated/d"];
+    let drafts = folders.map(|folder| format!("lake/_lakegate/datasets/d/{folder}/.lakegate-draft-1"));
+    drafts.iter().for_each(|draft| lake.write(draft, "ada@x.org"));
+    let left = || drafts.iter().map(|draft| lake.root().join(draft)).filter(|draft| draft.exists());
+    let listed =
+        || erase(&lake, ADA).out_of_reach.iter().filter(|each| each.reason == Reason::Staging).count();
+
+    assert_eq!((listed(), left().count()), (2, 2));
+    left().for_each(|draft| std::fs::File::open(draft).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap());
+    assert_eq!((listed(), left().count()), (0, 0));
+}

@@ -146,3 +146,13 @@ fn an_object_that_runs_out_of_time_is_held_once_and_gated_by_a_later_run() {
     assert_eq!(lake.run()[0].rows.curated, 1);
     assert!(lake.run().is_empty());
 }
+
+#[test]
+fn an_event_has_no_figure_of_a_sensitive_column() {
+    let (lake, services) = (Lake::at(BUCKET, "sensitive = ['salary']\nrules = 'r.dqdl'"), Arc::default());
+    lake.write("r.dqdl", "Rules = [ Mean \"salary\" < 5, Mean \"age\" < 5 ]");
+    lake.land("1.csv", "salary,age\n87654321,43.25\n87654321,43.25\n");
+    lake.run_in(&Environment { reveal: true, ..environment(&lake, &services) }).unwrap();
+    let events = format!("{:?}", services.events.lock().unwrap());
+    assert!(events.contains("the mean is 43.25") && !events.contains("87654321"), "{events}");
+}

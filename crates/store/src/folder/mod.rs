@@ -13,7 +13,7 @@ use lakegate_model::Location;
 use walkdir::WalkDir;
 
 use self::pinned::{PinnedFile, entry_of};
-use self::writing::{Draft, create_folders, is_draft, parent_of, sync_folder};
+use self::writing::{Draft, create_folders, despite_tidying, is_draft, parent_of, sync_folder};
 use crate::{Entry, Error, Object, PutMode, Result, Store, Upload, Version, move_by_copying};
 
 /// The local file system as a [`Store`].
@@ -42,23 +42,14 @@ impl Store for Folder {
     }
 
     fn list_first(&self, folder: &Location, limit: usize) -> Result<Vec<Entry>> {
-        at(folder, "list", |root| {
-            let walk =
-                WalkDir::new(root).min_depth(1).follow_links(true).sort_by(|a, b| key_of(a).cmp(key_of(b)));
-            // Other workers delete files while we walk.
-            let files = walk.into_iter().map(file_entry);
-            files
-                .filter_map(|file| unless_missing(file).map(Option::flatten).transpose())
-                .take(limit)
-                .collect()
-        })
+        at(folder, "list", |root| files_in(root, |path| !is_draft(path)).take(limit).collect())
     }
 
     fn put(&self, location: &Location, content: Bytes, mode: PutMode) -> Result<()> {
-        let written = at(location, "write", |path| {
+        let write = |path: &Path| {
             let mut draft = Draft::new(path)?;
             draft.append(&content)?;
-            match mode {
+            match &mode {
                 PutMode::Overwrite => draft.replace().map(|()| true),
                 PutMode::Create => draft.create(),
                 PutMode::Replace(expected) => {
@@ -66,12 +57,13 @@ impl Store for Folder {
                     let lock = File::open(parent_of(path))?;
                     lock.lock()?;
                     match self.get(location)? {
-                        Some((_, current)) if current == expected => draft.replace().map(|()| true),
+                        Some((_, current)) if current == *expected => draft.replace().map(|()| true),
                         _ => Ok(false),
                     }
                 }
             }
-        })?;
+        };
+        let written = at(location, "write", |path| despite_tidying(|| write(path)))?;
         written.then_some(()).ok_or_else(|| Error::Conflict(location.clone()))
     }
 
@@ -82,14 +74,19 @@ impl Store for Folder {
     fn rename(&self, from: &Location, to: &Location) -> Result<()> {
         let source = path_of(from, "move")?;
         at(to, "write", |target| {
-            create_folders(parent_of(target))?;
-            match fs::rename(source, target) {
-                Ok(()) => sync_folder(parent_of(target)),
+            let moved = despite_tidying(|| {
+                // Or a worker that comes late would make the folder of a partition that has been removed.
+                if !source.try_exists()? {
+                    return Ok(false);
+                }
+                create_folders(parent_of(target))?;
+                fs::rename(source, target).map(|()| true)
+            });
+            match moved {
+                Ok(true) => sync_folder(parent_of(target)),
+                Ok(false) => Err(Error::NotFound(from.clone()).into()),
                 Err(error) if error.kind() == ErrorKind::CrossesDevices => {
                     Ok(move_by_copying(self, from, to)?)
-                }
-                Err(error) if error.kind() == ErrorKind::NotFound && !source.exists() => {
-                    Err(Error::NotFound(from.clone()).into())
                 }
                 Err(error) => Err(error),
             }
@@ -112,6 +109,24 @@ pub(crate) fn folders_in(path: &Path) -> io::Result<std::collections::BTreeSet<L
     let paths = unless_missing(fs::read_dir(path))?.into_iter().flatten().map(|entry| Ok(entry?.path()));
     let paths = paths.collect::<io::Result<Vec<_>>>()?;
     Ok(paths.into_iter().filter(|path| path.is_dir()).map(Location::Local).collect())
+}
+
+pub(crate) fn drafts_in(root: &Path) -> io::Result<Vec<Entry>> {
+    files_in(root, is_draft).collect()
+}
+
+/// Removes the empty folders that lie between `file` and `root`. One that cannot go does no harm to any record.
+pub(crate) fn prune(file: &Path, root: &Path) -> io::Result<()> {
+    let between = file.ancestors().skip(1).take_while(|folder| *folder != root && folder.starts_with(root));
+    let gone = between.take_while(|folder| unless_missing(fs::remove_dir(folder)).is_ok());
+    gone.last().map_or(Ok(()), |outermost| sync_folder(parent_of(outermost)))
+}
+
+fn files_in(root: &Path, is_wanted: fn(&Path) -> bool) -> impl Iterator<Item = io::Result<Entry>> {
+    let walk = WalkDir::new(root).min_depth(1).follow_links(true).sort_by(|a, b| key_of(a).cmp(key_of(b)));
+    // Other workers delete files while we walk.
+    let files = walk.into_iter().map(move |found| file_entry(found, is_wanted));
+    files.filter_map(|file| unless_missing(file).map(Option::flatten).transpose())
 }
 
 /// Does `work` on the path of `location`, and names both in its error.
@@ -142,9 +157,12 @@ fn key_of(entry: &walkdir::DirEntry) -> impl Iterator<Item = &u8> {
     entry.file_name().as_encoded_bytes().iter().chain(entry.file_type().is_dir().then_some(&b'/'))
 }
 
-fn file_entry(found: walkdir::Result<walkdir::DirEntry>) -> io::Result<Option<Entry>> {
+fn file_entry(
+    found: walkdir::Result<walkdir::DirEntry>,
+    is_wanted: fn(&Path) -> bool,
+) -> io::Result<Option<Entry>> {
     let found = found?;
-    if !found.file_type().is_file() || is_draft(found.path()) {
+    if !found.file_type().is_file() || !is_wanted(found.path()) {
         return Ok(None);
     }
     entry_of(found.path(), &found.metadata()?).map(Some)
@@ -160,6 +178,39 @@ mod tests {
     fn behaves_as_a_store() {
         let root = tempfile::tempdir().unwrap();
         crate::behaviour::check_all(&Folder, &Location::Local(root.path().to_owned()));
+    }
+
+    #[test]
+    fn pruning_stops_at_the_root_and_at_a_folder_in_use() {
+        let temporary = tempfile::tempdir().unwrap();
+        let (store, root): (&dyn Store, _) = (&Folder, Location::Local(temporary.path().join("table")));
+        let files = ["a=1/b=1/f", "a=1/b=2/f"].map(|key| root.join(key));
+        files.iter().for_each(|file| store.put(file, Bytes::new(), PutMode::Create).unwrap());
+
+        store.delete_and_prune(&files[0], &root).unwrap();
+        assert_eq!(Vec::from_iter(store.folders_in(&root.join("a=1")).unwrap()), [root.join("a=1/b=2")]);
+        store.delete_and_prune(&files[1], &root).unwrap();
+        assert!(matches!(store.rename(&root.join("gone"), &files[1]), Err(Error::NotFound(_))));
+        assert_eq!(fs::read_dir(temporary.path().join("table")).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn a_move_outlasts_the_pruning_of_its_folder() {
+        let temporary = tempfile::tempdir().unwrap();
+        let (store, root): (&dyn Store, _) = (&Folder, &Location::Local(temporary.path().to_owned()));
+        std::thread::scope(|scope| {
+            for name in ["one", "other"] {
+                scope.spawn(move || {
+                    let (staged, target) = (root.join(name), root.join("a=1/b=1").join(name));
+                    for _ in 0..50 {
+                        store.put(&staged, Bytes::new(), PutMode::Create).unwrap();
+                        store.rename(&staged, &target).unwrap();
+                        assert!(store.head(&target).unwrap().is_some());
+                        store.delete_and_prune(&target, root).unwrap();
+                    }
+                });
+            }
+        });
     }
 
     #[test]

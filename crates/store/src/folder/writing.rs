@@ -14,6 +14,7 @@ use crate::{Error, Upload};
 
 const DRAFT_PREFIX: &str = ".lakegate-draft-";
 const SYNC_BYTES: usize = 4 << 20;
+const MOST_TRIES: usize = 32;
 
 /// A hidden file beside its target, which takes the target's name when it is complete.
 ///
@@ -35,9 +36,7 @@ impl Draft {
                 .permissions(Permissions::from_mode(0o666))
                 .tempfile_in(parent_of(target))
         };
-        // Another worker may remove a folder that it has just emptied.
-        let file = create()
-            .or_else(|error| if error.kind() == ErrorKind::NotFound { create() } else { Err(error) })?;
+        let file = despite_tidying(create)?;
         Ok(Self { path: file.into_temp_path(), target: target.to_owned(), unsynced_bytes: 0, syncing: None })
     }
 
@@ -126,6 +125,19 @@ pub(super) fn create_folders(folder: &Path) -> io::Result<()> {
     missing.into_iter().try_for_each(|created| sync_folder(parent_of(created)))
 }
 
+/// A folder that has been removed meanwhile has nothing left to keep.
 pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
-    File::open(folder)?.sync_all()
+    super::unless_missing(File::open(folder))?.map_or(Ok(()), |folder| folder.sync_all())
+}
+
+/// Repeats a write from under which another worker has taken an empty folder or a draft.
+pub(super) fn despite_tidying<T>(write: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    for _ in 1..MOST_TRIES {
+        match write() {
+            // `create_dir_all` gives the second for a folder that goes between its two looks.
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists) => {}
+            outcome => return outcome,
+        }
+    }
+    write()
 }

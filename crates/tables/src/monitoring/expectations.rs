@@ -1,14 +1,14 @@
 //! `expectations`: those that the config has now, with their counts.
 
 use chrono::NaiveDate;
-use lakegate_gate::{Gate, Result};
+use lakegate_gate::{Gate, Result, columnar};
 use lakegate_model::ColumnType::{BigInt, String as Text};
 use lakegate_model::Schema;
 use lakegate_records::Records;
 use serde_json::{Value, json};
 
 use super::view::View;
-use super::{columnar, folder, now};
+use super::{folder, now};
 
 pub(super) fn schema() -> Schema {
     columnar::schema(&[

@@ -1,28 +1,23 @@
 //! The tables of `system.monitoring`, and the upkeep that keeps them quick.
 //!
-//! A query sees a dataset's `archive`, which is Parquet, together with the results that have not been rolled
+//! A query sees a dataset's archive, which is Parquet, together with the results that have not been rolled
 //! up into it. So its answer never depends on when upkeep last ran.
 
-mod archive;
-mod columnar;
 mod expectations;
 mod report;
-mod results;
 mod retention;
 mod rollup;
 mod upkeep;
 mod view;
-mod violations;
 
 use chrono::{DateTime, Utc};
-use lakegate_gate::{Error, Gate, Result};
+use lakegate_gate::{Error, Gate, Result, ResultTable};
 use lakegate_model::{Location, stored};
 use lakegate_records::Records;
 use lakegate_store::{PutMode, Store};
 use serde::de::DeserializeOwned;
 
 pub use self::report::take_snapshot;
-use self::results::ResultTable;
 pub use self::retention::apply_retention;
 pub use self::rollup::roll_up;
 pub use self::upkeep::catch_up;

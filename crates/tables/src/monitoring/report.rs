@@ -8,14 +8,14 @@ use std::sync::Arc;
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::TimestampMicrosecondType;
 use chrono::{DateTime, Utc};
-use lakegate_gate::{Gate, Result};
+use lakegate_gate::{Gate, Result, columnar};
 use lakegate_model::{Column, ColumnType, Location, Schema, is_hidden};
 use lakegate_records::{Records, arrow_schema};
 use lakegate_store::{Entry, Error, MemoryObject, Object, PutMode};
 use serde_json::json;
 
 use super::upkeep::hour_of;
-use super::{columnar, expectations, now};
+use super::{expectations, now};
 
 /// Athena takes no `$` in a column's name, so the files do without it.
 const STORED_TIME: &str = "commit_time";

@@ -4,9 +4,8 @@ use std::time::Instant;
 
 use chrono::{TimeDelta, Utc};
 use lakegate_config::Dataset;
-use lakegate_gate::{Error, Gate, Listed, Result};
+use lakegate_gate::{Archive, Error, Gate, Listed, Result};
 
-use super::archive::{Archive, SEGMENT_RESULTS};
 use super::now;
 
 /// So many results are worth rolling up before their hour comes.
@@ -19,7 +18,6 @@ const KEPT: TimeDelta = TimeDelta::hours(1);
 /// waits for the next call.
 pub fn roll_up(gate: Gate, dataset: &Dataset) -> Result<usize> {
     let history = gate.history(dataset);
-    let load = || Archive::load(&*gate.environment.store, history.folder());
     let listed = history.list(usize::MAX)?;
     if listed.is_empty() {
         return Ok(0);
@@ -35,14 +33,17 @@ pub fn roll_up(gate: Gate, dataset: &Dataset) -> Result<usize> {
 
     let mut rolled_up = 0;
     // The oldest first, so that the archive's last segment is the one that the next results join.
-    for part in listed.rchunks(SEGMENT_RESULTS) {
+    for part in listed.rchunks(Archive::SEGMENT_RESULTS) {
         if gate.environment.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             break;
         }
         // Each turn follows another worker's progress, so the loop ends.
         rolled_up += loop {
-            let archive = load()?;
-            let ids = archive.lacks(part)?;
+            let archive = history.archive()?;
+            let ids = match archive.lacks(part) {
+                Err(Error::Store(lakegate_store::Error::Conflict(_))) => continue,
+                ids => ids?,
+            };
             let Some(results) = history.read(&ids)? else {
                 // Another worker has got ahead of this listing.
                 return Ok(rolled_up + roll_up(gate, dataset)?);
@@ -55,6 +56,6 @@ pub fn roll_up(gate: Gate, dataset: &Dataset) -> Result<usize> {
         let old: Vec<_> = part.iter().filter(|result| is_old(result)).map(|old| old.id.as_str()).collect();
         history.discard(&old)?;
     }
-    load()?.sweep()?;
+    history.archive()?.sweep()?;
     Ok(rolled_up)
 }

@@ -7,7 +7,6 @@ use lakegate_model::stored;
 use lakegate_store::PutMode;
 use serde::{Deserialize, Serialize};
 
-use super::archive::Archive;
 use super::rollup::MANY;
 use super::{apply_retention, folder, now, read_document, roll_up, take_snapshot};
 
@@ -65,7 +64,7 @@ fn many_wait(gate: Gate, dataset: &Dataset) -> Result<bool> {
     let history = gate.history(dataset);
     let newest = history.list(MANY)?;
     let Some(last) = newest.get(MANY - 1) else { return Ok(false) };
-    Ok(Archive::load(&*gate.environment.store, history.folder())?.ends_before(&last.id))
+    Ok(history.archive()?.ends_before(&last.id))
 }
 
 pub(super) fn hour_of(time: DateTime<Utc>) -> DateTime<Utc> {

@@ -3,16 +3,12 @@
 use std::sync::Arc;
 
 use lakegate_config::Dataset;
-use lakegate_gate::{Gate, Result};
+use lakegate_gate::{Archive, Gate, Result, ResultTable, Violations, columnar};
 use lakegate_model::RunResult;
 use lakegate_records::Records;
 use lakegate_store::Object;
 
-use super::archive::Archive;
-use super::columnar;
-use super::results::ResultTable;
 use super::rollup::{MANY, roll_up};
-use super::violations::Violations;
 
 pub(super) struct View<'a> {
     archive: Archive<'a>,
@@ -27,7 +23,7 @@ impl<'a> View<'a> {
         loop {
             // In this order, a result that has left the listing is in the archive.
             let listed = history.list(usize::MAX)?;
-            let archive = Archive::load(&*gate.environment.store, history.folder())?;
+            let archive = history.archive()?;
             let ids = archive.lacks(&listed)?;
             if ids.len() >= MANY && std::mem::take(&mut may_roll_up) {
                 // Someone who may only read gets the same answer, more slowly.

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "these are tests")]
 
 mod audits;
+mod erasure;
 mod lake;
 mod tables;
 mod upkeep;

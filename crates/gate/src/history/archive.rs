@@ -12,22 +12,22 @@ use std::collections::{BTreeMap, HashSet};
 
 use arrow::array::{AsArray, RecordBatch};
 use chrono::{DateTime, TimeDelta, Utc};
-use lakegate_gate::{Listed, Result};
 use lakegate_model::{ColumnType, Location, RunResult, Schema, stored};
 use lakegate_store::{Error, PutMode, Store};
 use serde::{Deserialize, Serialize};
 
-use super::results::{ID, ResultTable};
+use super::result_tables::{ID, ResultTable};
 use super::violations::Violations;
-use super::{columnar, read_document};
-
-/// Bounds the memory of a merge, and the cost of asking whether a result is in a segment.
-pub(super) const SEGMENT_RESULTS: usize = 8192;
+use super::{Listed, columnar};
+use crate::Result;
+use crate::attempt::attempt_id;
+use crate::layout::read_document;
 
 /// How long a query may go on reading a segment that has been merged into another.
 const GRACE: TimeDelta = TimeDelta::minutes(30);
 
-pub(super) struct Archive<'a> {
+/// The index as it was at one moment, and the segments that it names.
+pub struct Archive<'a> {
     store: &'a dyn Store,
     folder: Location,
     index: Index,
@@ -56,26 +56,32 @@ struct Segment {
 }
 
 impl<'a> Archive<'a> {
+    /// Bounds the memory of a merge, and the cost of asking whether a result is in a segment.
+    pub const SEGMENT_RESULTS: usize = 8192;
+
     pub(super) fn load(store: &'a dyn Store, folder: Location) -> Result<Self> {
-        let (index, unchanged) = read_document(store, &folder.join("archive.json"))?;
+        let (index, version) = read_document(store, &folder.join("archive.json"))?.unzip();
+        let unchanged = version.map_or(PutMode::Create, PutMode::Replace);
         Ok(Self { store, folder, index: index.unwrap_or_default(), unchanged })
     }
 
-    pub(super) fn into_violations(self) -> Violations {
+    /// The violations in its results.
+    pub fn into_violations(self) -> Violations {
         self.index.violations
     }
 
-    pub(super) fn files(&self, table: ResultTable) -> impl Iterator<Item = Location> {
+    /// The files that make up `table`.
+    pub fn files(&self, table: ResultTable) -> impl Iterator<Item = Location> {
         self.index.segments.iter().map(move |segment| self.file(&segment.name, table))
     }
 
     /// Whether `id` belongs to a run that started after all those here.
-    pub(super) fn ends_before(&self, id: &str) -> bool {
+    pub fn ends_before(&self, id: &str) -> bool {
         self.index.segments.iter().all(|segment| id < segment.first_id.as_str())
     }
 
     /// The ids of those results that are not here. `listed` is in the order of its ids.
-    pub(super) fn lacks<'l>(&self, listed: &'l [Listed]) -> Result<Vec<&'l str>> {
+    pub fn lacks<'l>(&self, listed: &'l [Listed]) -> Result<Vec<&'l str>> {
         let mut lacking: Vec<_> = listed.iter().map(|listed| listed.id.as_str()).collect();
         let only_ids = columnar::schema(&[(ID, ColumnType::String)]);
         for segment in &self.index.segments {
@@ -91,11 +97,11 @@ impl<'a> Archive<'a> {
     }
 
     /// Adds results that it lacks, in the order of their ids, or fails with a conflict.
-    pub(super) fn add(mut self, ids: &[&str], results: &[RunResult]) -> Result<()> {
+    pub fn add(mut self, ids: &[&str], results: &[RunResult]) -> Result<()> {
         let (Some(first), Some(last)) = (ids.first(), ids.last()) else { return Ok(()) };
         self.index.sequence += 1;
         let mut new = Segment {
-            name: format!("{:06}-{:016x}", self.index.sequence, fastrand::u64(..)),
+            name: self.new_name(),
             results: ids.len(),
             first_id: (*first).to_owned(),
             last_id: (*last).to_owned(),
@@ -103,11 +109,9 @@ impl<'a> Archive<'a> {
 
         // Only segments of about its own size join the new one, so a result is rewritten a few times in all.
         let mut merged = Vec::new();
-        while let Some(small) = self
-            .index
-            .segments
-            .pop_if(|last| last.results <= 2 * new.results && last.results + new.results <= SEGMENT_RESULTS)
-        {
+        while let Some(small) = self.index.segments.pop_if(|last| {
+            last.results <= 2 * new.results && last.results + new.results <= Self::SEGMENT_RESULTS
+        }) {
             new.results += small.results;
             new.first_id = new.first_id.min(small.first_id.clone());
             new.last_id = new.last_id.max(small.last_id.clone());
@@ -125,16 +129,54 @@ impl<'a> Archive<'a> {
         }
 
         let (index, now) = (&mut self.index, Utc::now());
-        index.version = stored::VERSION;
         index.segments.push(new);
         index.retired.retain(|_, since| now - *since < GRACE);
         index.retired.extend(merged.into_iter().map(|segment| (segment.name, now)));
         index.violations.add(results);
-        Ok(self.store.put(&self.folder.join("archive.json"), stored::encode(index).into(), self.unchanged)?)
+        self.save()
+    }
+
+    /// Puts new segments in place of those in which `edit` changes a batch, or fails with a conflict. The old ones
+    /// get no grace from the next sweep.
+    ///
+    /// The index is written in any case, so that a roll-up which has read its results before has to read them again.
+    pub(super) fn rewrite(
+        mut self,
+        edit: impl Fn(ResultTable, &RecordBatch) -> Result<RecordBatch>,
+    ) -> Result<()> {
+        self.index.sequence += 1;
+        for at in 0..self.index.segments.len() {
+            let (mut tables, mut has_changed) = (Vec::new(), false);
+            for table in ResultTable::ALL {
+                let before = self.read(&self.index.segments[at], table, &table.schema())?;
+                let after = before.iter().map(|batch| edit(table, batch)).collect::<Result<Vec<_>>>()?;
+                has_changed |= after != before;
+                tables.push((table, after));
+            }
+            if has_changed {
+                let name = self.new_name();
+                for (table, batches) in tables {
+                    let content = columnar::encode(&table.schema(), &batches)?;
+                    self.store.put(&self.file(&name, table), content, PutMode::Overwrite)?;
+                }
+                self.index.segments[at].name = name;
+                self.index.retired.clear();
+            }
+        }
+        self.save()
+    }
+
+    fn new_name(&self) -> String {
+        format!("{:06}-{}", self.index.sequence, &attempt_id()[..16])
+    }
+
+    fn save(self) -> Result<()> {
+        let index = stored::encode(&Index { version: stored::VERSION, ..self.index });
+        Ok(self.store.put(&self.folder.join("archive.json"), index.into(), self.unchanged)?)
     }
 
     /// Deletes the files of merged segments, and of writers that crashed or lost.
-    pub(super) fn sweep(&self) -> Result<()> {
+    pub fn sweep(&self) -> Result<()> {
         let Index { sequence, segments, retired, .. } = &self.index;
         for entry in self.store.list(&self.folder.join("segments"))? {
             let file = entry.location.name();
@@ -156,7 +198,13 @@ impl<'a> Archive<'a> {
 
     fn read(&self, segment: &Segment, table: ResultTable, columns: &Schema) -> Result<Vec<RecordBatch>> {
         let location = self.file(&segment.name, table);
-        let (content, _) = self.store.get(&location)?.ok_or_else(|| Error::NotFound(location.clone()))?;
-        columnar::decode(columns, content, &location)
+        match self.store.get(&location)? {
+            Some((content, _)) => columnar::decode(columns, content, &location),
+            // An erasure deletes segments at once.
+            None if Self::load(self.store, self.folder.clone())?.unchanged != self.unchanged => {
+                Err(Error::Conflict(location).into())
+            }
+            None => Err(Error::NotFound(location).into()),
+        }
     }
 }

@@ -11,21 +11,27 @@ use super::columnar::schema;
 /// The column of `runs` by which a result is known.
 pub(super) const ID: &str = "result_id";
 
+/// A table that is made of results.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum ResultTable {
+pub enum ResultTable {
+    /// A row for each result.
     Runs,
+    /// A row for each rule and expectation.
     RuleResults,
+    /// A row for each series.
     Metrics,
 }
 
 impl ResultTable {
     pub(super) const ALL: [Self; 3] = [Self::Runs, Self::RuleResults, Self::Metrics];
 
-    pub(super) fn named(name: &str) -> Option<Self> {
+    /// The table of that name, if there is one.
+    pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|table| table.name() == name)
     }
 
-    pub(super) fn name(self) -> &'static str {
+    /// Its name in queries and in files.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Runs => "runs",
             Self::RuleResults => "rule_results",
@@ -33,7 +39,8 @@ impl ResultTable {
         }
     }
 
-    pub(super) fn schema(self) -> Schema {
+    /// Its columns.
+    pub fn schema(self) -> Schema {
         let of_run = [("dataset", Text), ("run_id", Text), ("started_at", Timestamp)];
         let own: &[_] = match self {
             Self::Runs => &[
@@ -79,7 +86,7 @@ impl ResultTable {
     }
 
     /// Only first looks have rules and metrics here, so that no sum counts a record twice.
-    pub(super) fn rows(self, ids: &[&str], results: &[RunResult]) -> Vec<Value> {
+    pub fn rows(self, ids: &[&str], results: &[RunResult]) -> Vec<Value> {
         let mut rows = Vec::new();
         for (id, result) in ids.iter().zip(results) {
             let own = match self {

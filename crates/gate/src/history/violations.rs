@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 /// Counts by an expectation's name in lower case, and by the UTC day on which the run started.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Violations(BTreeMap<String, BTreeMap<NaiveDate, u64>>);
+pub struct Violations(BTreeMap<String, BTreeMap<NaiveDate, u64>>);
 
 impl Violations {
-    pub(super) fn add(&mut self, results: &[RunResult]) {
+    /// Counts those of first looks.
+    pub fn add(&mut self, results: &[RunResult]) {
         for result in results.iter().filter(|result| result.is_first_look()) {
             for violated in result.rules.iter().filter(|rule| rule.action.is_some() && rule.failed_rows > 0) {
                 let days = self.0.entry(violated.name.to_lowercase()).or_default();
@@ -21,11 +22,13 @@ impl Violations {
         }
     }
 
-    pub(super) fn on(&self, expectation: &str, day: NaiveDate) -> u64 {
+    /// The violations on one day.
+    pub fn on(&self, expectation: &str, day: NaiveDate) -> u64 {
         self.0.get(&expectation.to_lowercase()).and_then(|days| days.get(&day)).copied().unwrap_or(0)
     }
 
-    pub(super) fn total(&self, expectation: &str) -> u64 {
+    /// The violations of all days.
+    pub fn total(&self, expectation: &str) -> u64 {
         self.0.get(&expectation.to_lowercase()).map_or(0, |days| days.values().sum())
     }
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, new_null_array};
 use arrow::json::ReaderBuilder;
 use bytes::Bytes;
-use lakegate_gate::{Error, Result};
 use lakegate_model::{Column, ColumnType, Location, ReadOptions, Schema, stored};
 use lakegate_records::{Known, Records, arrow_schema};
 use lakegate_store::{MemoryObject, Object};
@@ -16,21 +15,25 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use serde_json::Value;
 
+use crate::{Error, Result};
+
 const VERSION_KEY: &str = "lakegate.version";
 
-pub(super) fn schema(columns: &[(&str, ColumnType)]) -> Schema {
+/// Columns by name and type.
+pub fn schema(columns: &[(&str, ColumnType)]) -> Schema {
     Schema { columns: columns.iter().map(|(name, kind)| Column::new(*name, kind.clone())).collect() }
 }
 
 /// Each row is an object, of which only the fields in `schema` are taken.
-pub(super) fn batch(schema: &Schema, rows: &[Value]) -> Result<RecordBatch> {
+pub fn batch(schema: &Schema, rows: &[Value]) -> Result<RecordBatch> {
     let schema = arrow_schema(schema);
     let mut decoder = ReaderBuilder::new(Arc::clone(&schema)).build_decoder()?;
     decoder.serialize(rows)?;
     Ok(decoder.flush()?.unwrap_or_else(|| RecordBatch::new_empty(schema)))
 }
 
-pub(super) fn encode(schema: &Schema, batches: &[RecordBatch]) -> Result<Bytes> {
+/// A file that says which version of the format it has.
+pub fn encode(schema: &Schema, batches: &[RecordBatch]) -> Result<Bytes> {
     let version = KeyValue::new(VERSION_KEY.to_owned(), stored::VERSION.to_string());
     let properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
@@ -42,7 +45,7 @@ pub(super) fn encode(schema: &Schema, batches: &[RecordBatch]) -> Result<Bytes> 
 }
 
 /// The columns of `schema` in a file. One that the file lacks is null.
-pub(super) fn decode(schema: &Schema, content: Bytes, location: &Location) -> Result<Vec<RecordBatch>> {
+pub fn decode(schema: &Schema, content: Bytes, location: &Location) -> Result<Vec<RecordBatch>> {
     let refused = |cause: String| Error::Refused(format!("cannot open `{location}`: {cause}"));
     let damaged = |cause: &dyn std::fmt::Display| {
         refused(format!("it is damaged ({cause}); restore it from a backup or an earlier version"))
@@ -68,11 +71,12 @@ pub(super) fn decode(schema: &Schema, content: Bytes, location: &Location) -> Re
 }
 
 /// Rows as a Parquet file that exists only in memory.
-pub(super) fn object(schema: &Schema, rows: &[Value], location: Location) -> Result<Arc<dyn Object>> {
+pub fn object(schema: &Schema, rows: &[Value], location: Location) -> Result<Arc<dyn Object>> {
     Ok(Arc::new(MemoryObject::new(location, encode(schema, &[batch(schema, rows)?])?)))
 }
 
-pub(super) fn records(schema: Schema, files: Vec<Arc<dyn Object>>) -> Result<Records> {
+/// The rows of such files as one table.
+pub fn records(schema: Schema, files: Vec<Arc<dyn Object>>) -> Result<Records> {
     let known = Known {
         stored: Some(schema),
         on_new_column: lakegate_model::OnNewColumn::Ignore,
