@@ -6,9 +6,11 @@ FUNCTIONS := $(notdir $(wildcard functions/*))
 # For `make build` and `make deploy`: x86_64 or arm64.
 ARCH ?= x86_64
 # For `make deploy` and `make emulator-deploy`: the stack's name, and more of the template's parameters.
-# Those reach SAM as one argument, so that it sees the quotes around a value with spaces.
+# Those reach SAM as one argument, so that it sees the quotes around a value with spaces. It would take a
+# line break for part of a value.
 STACK ?= lakegate
-export PARAMETERS ?=
+override PARAMETERS := $(strip $(PARAMETERS))
+export PARAMETERS
 # For `make deploy`: more flags for `sam deploy`. Not `--guided`, which cannot leave a secret parameter empty.
 SAM_FLAGS ?= --confirm-changeset
 # For `make invoke`.

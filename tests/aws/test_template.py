@@ -1,6 +1,7 @@
 """The template's other shapes, and what it promises about the resources."""
 
 import json
+import subprocess
 
 
 def test_only_the_source_triggers_the_gate(emulator, stack):
@@ -43,3 +44,16 @@ def test_a_stack_without_the_gate_has_no_guard_and_deleting_it_keeps_the_data(em
     key = stack.put("curated/orders/a.parquet", "kept")
     stack.delete()
     assert stack.read(key) == b"kept"
+
+
+def test_parameters_may_span_lines(root):
+    show = 'show: ; @printf %s "$$PARAMETERS"'
+    command = [
+        "make",
+        "--no-print-directory",
+        "--eval",
+        show,
+        "show",
+        'PARAMETERS=A=*/{yyyy}\n    B="3 months"',
+    ]
+    assert subprocess.check_output(command, cwd=root, text=True) == 'A=*/{yyyy} B="3 months"'
