@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -48,7 +49,8 @@ def deploy(
 ) -> dict[str, str]:
     """Makes or updates a stack, and gives its outputs."""
     command = [str(sam), "deploy", "--stack-name", name, "--resolve-s3", "--capabilities", "CAPABILITY_IAM"]
-    command += ["--no-confirm-changeset", "--no-fail-on-empty-changeset"]
+    # Without a new tag, MiniStack sees no change in a parameter that only switches resources on or off.
+    command += ["--no-confirm-changeset", "--tags", f"deploy={uuid.uuid4()}"]
     command += ["--parameter-overrides", parameters] if parameters.strip() else []
     done = subprocess.run(command, cwd=project, env=environment, text=True, capture_output=True)
     if done.returncode != 0:

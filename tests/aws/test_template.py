@@ -34,12 +34,15 @@ def test_the_dashboard_is_json_with_every_name_filled_in(emulator, stack):
     assert "${" not in body
 
 
-def test_a_stack_without_the_gate_has_no_guard_and_deleting_it_keeps_the_data(emulator, deploy):
+def test_a_stack_without_the_gate_can_gain_it_and_deleting_it_keeps_the_data(emulator, deploy):
     stack = deploy(emulator, "alerts-only", EnableGate="false")
     resources = emulator.client("cloudformation").describe_stack_resources(StackName=stack.name)
     names = {resource["LogicalResourceId"] for resource in resources["StackResources"]}
     assert {"Bucket", "Notify", "Alerts"} <= names
     assert [name for name in names if name.startswith(("Guard", "Gate", "Backfill"))] == []
+
+    stack.update(EnableGate="true")
+    assert stack.guard({"Event": "s3:TestEvent"}) == {"objects": []}
 
     key = stack.put("curated/orders/a.parquet", "kept")
     stack.delete()
@@ -48,12 +51,6 @@ def test_a_stack_without_the_gate_has_no_guard_and_deleting_it_keeps_the_data(em
 
 def test_parameters_may_span_lines(root):
     show = 'show: ; @printf %s "$$PARAMETERS"'
-    command = [
-        "make",
-        "--no-print-directory",
-        "--eval",
-        show,
-        "show",
-        'PARAMETERS=A=*/{yyyy}\n    B="3 months"',
-    ]
+    parameters = 'PARAMETERS=A=*/{yyyy}\n    B="3 months"'
+    command = ["make", "--no-print-directory", "--eval", show, "show", parameters]
     assert subprocess.check_output(command, cwd=root, text=True) == 'A=*/{yyyy} B="3 months"'
