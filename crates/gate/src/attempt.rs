@@ -11,6 +11,7 @@ use lakegate_store::Object;
 
 use crate::control::Control;
 use crate::data::{Surroundings, event_time};
+use crate::erasure::Erased;
 use crate::layout::Layout;
 use crate::ledger::{Commit, Ledger, Reach, key_id, run_id, stamp_id};
 use crate::objects::Watched;
@@ -71,14 +72,14 @@ impl Attempt<'_> {
 
     /// Only a commit that is ready leaves anything in `staging`.
     pub(crate) fn prepare(&self, staging: &Staging) -> Result<Prepared> {
-        let prepared = self.evaluate(staging);
+        let prepared = self.evaluate(staging, self.gate.erased(self.dataset, self.control)?);
         if !matches!(&prepared, Ok(Prepared::Ready(commit, _)) if commit.result.loaded) {
             staging.discard();
         }
         prepared
     }
 
-    fn evaluate(&self, staging: &Staging) -> Result<Prepared> {
+    fn evaluate(&self, staging: &Staging, erased: Option<Arc<Erased>>) -> Result<Prepared> {
         let Self { gate: Gate { environment, config }, dataset, key, prior, scope, options, .. } = *self;
         let earlier = self.replayed();
         let mut heading = Heading::new(environment.now(), Some(dataset), &dataset.source.join(key));
@@ -92,7 +93,6 @@ impl Attempt<'_> {
         let table = Table::load(environment, self.layout, dataset)?;
         let set_aside =
             earlier.and_then(|earlier| earlier.dialect.clone()).filter(|_| matches!(scope, Scope::SetAside));
-        let erased = self.gate.erased(dataset, self.control)?;
         let sorting = Sorting {
             surroundings: Surroundings {
                 environment,
@@ -131,6 +131,16 @@ impl Attempt<'_> {
         let mut finished = Finished::default();
         if let Some(outputs) = outputs.filter(|_| verdict.hold.is_none()) {
             finished = outputs.finish(&heading, &mut verdict.notices)?;
+            // Each round knows more of the object's records than the one before, so this ends.
+            if let Some(erased) = erased.as_ref().filter(|_| verdict.rows.malformed > 0)
+                && let Some(output) = finished.outputs.last()
+                && let Some(quarantine) = staging.open(output)?
+                && let Some(widened) =
+                    self.gate.with_ill_typed(dataset, erased, quarantine, verdict.dialect.as_ref())?
+            {
+                staging.discard();
+                return self.evaluate(staging, Some(widened));
+            }
             // Until a record is curated nothing depends on the types, and a bad first object should not fix them.
             let grows = verdict.rows.curated > 0 && !options.dry_run;
             if grows

@@ -9,6 +9,7 @@ use lakegate_engine::{Alternative, Constant, SqlFault};
 use lakegate_records::Batch;
 
 use super::fingerprints::{Values, plain_number, read_columns, values_in, views};
+use super::likeness::{likeness, rows_like};
 use super::sieve::Matcher;
 use crate::{Error, Result};
 
@@ -21,6 +22,9 @@ pub(super) struct Finder {
     pub(super) values: BTreeSet<(Vec<String>, Values)>,
     /// The records that would not be known again by those.
     pub(super) texts: BTreeSet<Vec<u8>>,
+    /// The records that would not be known by those in curated.
+    pub(super) likenesses: BTreeSet<Vec<u8>>,
+    table: Fields,
 }
 
 impl Finder {
@@ -34,6 +38,8 @@ impl Finder {
             columns: BTreeSet::new(),
             values: BTreeSet::new(),
             texts: BTreeSet::new(),
+            likenesses: BTreeSet::new(),
+            table: table.cloned().unwrap_or_default(),
         };
         if let Some(fields) = table {
             (0..finder.alternatives.len()).for_each(|number| drop(finder.columns_of(number, fields)));
@@ -79,7 +85,8 @@ fn refused(why: &str) -> Error {
 impl Matcher for Finder {
     fn rows(&mut self, batch: &Batch, is_ill_typed: bool) -> Result<BooleanBuffer> {
         let mut found = BooleanBuffer::new_unset(batch.records.num_rows());
-        for (view, is_as_arrived) in views(batch)?.iter().zip([true, false]) {
+        let (views, mut found_as_cleaned) = (views(batch)?, found.clone());
+        for (view, is_as_arrived) in views.iter().zip([true, false]) {
             for number in 0..self.alternatives.len() {
                 let Some(columns) = self.columns_of(number, view.schema_ref().fields()) else { continue };
                 let Some(arrays) = read_columns(view, &columns)? else { continue };
@@ -94,9 +101,27 @@ impl Matcher for Finder {
                     }
                 }
                 found = &found | &rows;
+                if !is_as_arrived {
+                    found_as_cleaned = &found_as_cleaned | &rows;
+                }
+            }
+        }
+        if let Some(cleaned) = views.get(1).filter(|_| !is_ill_typed) {
+            // Before the first load, all the columns are still to come.
+            let is_kept = |name: &str| self.table.is_empty() || self.table.find(name).is_some();
+            for row in (&found & &!&found_as_cleaned).set_indices() {
+                self.likenesses.insert(likeness(cleaned, row, is_kept)?);
             }
         }
         Ok(found)
+    }
+
+    fn curated_rows(&mut self, batch: &Batch) -> Result<BooleanBuffer> {
+        let by_values = self.rows(batch, false)?;
+        if self.likenesses.is_empty() {
+            return Ok(by_values);
+        }
+        Ok(&by_values | &rows_like(&batch.records, |likeness| self.likenesses.contains(likeness))?)
     }
 
     fn unparsed(&mut self, _: &[u8]) -> bool {

@@ -16,6 +16,8 @@ use lakegate_model::{catalog_names, stored};
 use lakegate_records::Batch;
 use serde::{Deserialize, Serialize};
 
+use super::likeness::rows_like;
+
 /// The values of some columns in one record, as text. The same value has the same text whatever its type.
 pub(super) type Values = Vec<Option<String>>;
 
@@ -26,6 +28,9 @@ pub(crate) struct Erased {
     keys: Vec<Key>,
     /// Of whole records whose values would not give them away.
     texts: BTreeSet<String>,
+    /// Of whole records as curated has them, where `clean` has changed the values that made them match.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    likenesses: BTreeSet<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,7 +44,13 @@ struct Key {
 
 impl Erased {
     pub(super) fn new(salt: [u8; 32]) -> Self {
-        Self { version: stored::VERSION, salt, keys: Vec::new(), texts: BTreeSet::new() }
+        Self {
+            version: stored::VERSION,
+            salt,
+            keys: Vec::new(),
+            texts: BTreeSet::new(),
+            likenesses: BTreeSet::new(),
+        }
     }
 
     pub(super) fn columns(&self) -> Vec<String> {
@@ -77,6 +88,24 @@ impl Erased {
 
     pub(super) fn remove_text(&mut self, text: &[u8]) -> bool {
         self.texts.remove(&self.of_text(text))
+    }
+
+    pub(super) fn add_likeness(&mut self, likeness: &[u8]) {
+        self.likenesses.insert(self.of_text(likeness));
+    }
+
+    pub(super) fn remove_likeness(&mut self, likeness: &[u8]) -> bool {
+        self.likenesses.remove(&self.of_text(likeness))
+    }
+
+    /// The erased records of a batch from curated.
+    pub(super) fn curated_rows_of(&self, batch: &Batch) -> Result<BooleanBuffer, ArrowError> {
+        let by_values = self.rows_of(batch)?;
+        if self.likenesses.is_empty() {
+            return Ok(by_values);
+        }
+        Ok(&by_values
+            | &rows_like(&batch.records, |likeness| self.likenesses.contains(&self.of_text(likeness)))?)
     }
 
     pub(crate) fn has_text(&self, text: &[u8]) -> bool {

@@ -7,13 +7,17 @@
 mod figures;
 mod finder;
 mod fingerprints;
+mod ill_typed;
+mod likeness;
 mod purge;
 mod search;
 mod sieve;
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use lakegate_config::{Dataset, PartitionKey};
+use lakegate_model::text::listed;
 use lakegate_model::{Location, catalog_name};
 use serde::Serialize;
 
@@ -21,7 +25,7 @@ use self::finder::Finder;
 pub(crate) use self::fingerprints::Erased;
 use crate::control::Control;
 use crate::layout::{change_document, read_document};
-use crate::{Error, Gate, Result};
+use crate::{Error, Gate, Mask, Result};
 
 /// What to erase.
 #[derive(Debug, Clone, Copy, Default)]
@@ -74,6 +78,8 @@ pub enum Reason {
     OldVersions,
     /// The value is part of a path.
     PartitionFolder,
+    /// Curated does not have the column as it arrived.
+    CleanedColumn,
     /// The table that `upsert` keeps.
     UpsertTable,
     /// A run that may still be going on has written there.
@@ -101,6 +107,7 @@ impl Gate<'_> {
         self.change_erased(dataset, |erased| {
             finder.values.iter().for_each(|(columns, values)| erased.add_values(columns, values));
             finder.texts.iter().for_each(|text| erased.add_text(text));
+            finder.likenesses.iter().for_each(|likeness| erased.add_likeness(likeness));
         })?;
         self.change_control(dataset, |control| {
             control.erasures += 1;
@@ -125,6 +132,7 @@ impl Gate<'_> {
         let lift = |erased: &mut Erased| {
             finder.values.iter().filter(|(columns, values)| erased.remove_values(columns, values)).count()
                 + finder.texts.iter().filter(|text| erased.remove_text(text)).count()
+                + finder.likenesses.iter().filter(|likeness| erased.remove_likeness(likeness)).count()
         };
         if erasure.dry_run {
             Ok(lift(&mut Arc::unwrap_or_clone(erased)))
@@ -183,6 +191,17 @@ impl Gate<'_> {
                 );
                 report.note(Reason::PartitionFolder, &dataset.curated, message);
             }
+        }
+        let read = Mask::naming(&Vec::from_iter(finder.columns.iter().cloned()));
+        let cleaned: IndexSet<_> =
+            dataset.clean.iter().map(|step| &step.column).filter(|column| read.hides(column)).collect();
+        if !cleaned.is_empty() {
+            let message = format!(
+                "it has {} as `clean` left it; name the cleaned values too, or a record is missed whose landing \
+                 object is gone or reads differently today",
+                listed(cleaned)
+            );
+            report.note(Reason::CleanedColumn, &dataset.curated, message);
         }
         if let Some(upsert) = &dataset.upsert {
             report.note(

@@ -27,6 +27,10 @@ impl Matcher for &Erased {
     fn unparsed(&mut self, text: &[u8]) -> bool {
         self.has_text(text)
     }
+
+    fn curated_rows(&mut self, batch: &Batch) -> Result<BooleanBuffer> {
+        Ok(self.curated_rows_of(batch)?)
+    }
 }
 
 impl Gate<'_> {

@@ -36,20 +36,6 @@ impl Gate<'_> {
         let mut finder = self.finder(dataset, erasure)?;
         let (inventory, mut report) = (Inventory::take(*self, dataset)?, ErasureReport::default());
 
-        for (file, gaps) in self.sift_curated(dataset, &mut finder)? {
-            let records = gaps.iter().map(|gap| gap.end - gap.start).sum();
-            let is_ours = inventory.files.contains_key(&file) || inventory.in_flight.contains(&file);
-            if is_ours {
-                report.curated += records;
-            } else if !inventory.replaced.contains(&file) {
-                let message = format!(
-                    "no run wrote this file, which has {}; delete it",
-                    counted(records, "such record")
-                );
-                report.note(Reason::ForeignFile, &file, message);
-            }
-        }
-
         let sieve = Sieve::new(*self, dataset, &Vec::from_iter(finder.columns.iter().cloned()))?;
         let mut with_unparsed = Vec::new();
         for haystack in self.haystacks(dataset, &inventory, erasure)? {
@@ -66,6 +52,20 @@ impl Gate<'_> {
                 report.note(Reason::Unreadable, file, format!("it could not be searched: {fault}"));
             }
             with_unparsed.extend((!sifted.unparsed.is_empty()).then_some(haystack));
+        }
+        // After those, which tell what `clean` has made of the records.
+        for (file, gaps) in self.sift_curated(dataset, &mut finder)? {
+            let records = gaps.iter().map(|gap| gap.end - gap.start).sum();
+            let is_ours = inventory.files.contains_key(&file) || inventory.in_flight.contains(&file);
+            if is_ours {
+                report.curated += records;
+            } else if !inventory.replaced.contains(&file) {
+                let message = format!(
+                    "no run wrote this file, which has {}; delete it",
+                    counted(records, "such record")
+                );
+                report.note(Reason::ForeignFile, &file, message);
+            }
         }
         finder.check_fit()?;
 
@@ -102,7 +102,7 @@ impl Gate<'_> {
                     columns.filter_map(|(at, column)| own.contains(&column.name).then_some(at)).collect();
                 records.scan(Ok::<_, Error>, |mut batch| {
                     batch.records = batch.records.project(&own)?;
-                    for row in matcher.rows(&batch, false)?.set_indices() {
+                    for row in matcher.curated_rows(&batch)?.set_indices() {
                         let (gaps, number) =
                             (found.entry(batch.source().clone()).or_default(), batch.line(row) - 1);
                         match gaps.last_mut().filter(|gap| gap.end == number) {

@@ -19,6 +19,10 @@ pub(super) trait Matcher {
     /// `is_ill_typed` if the rows could only be read by taking other columns as text.
     fn rows(&mut self, batch: &Batch, is_ill_typed: bool) -> Result<BooleanBuffer>;
     fn unparsed(&mut self, text: &[u8]) -> bool;
+
+    fn curated_rows(&mut self, batch: &Batch) -> Result<BooleanBuffer> {
+        self.rows(batch, false)
+    }
 }
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use lakegate_model::Location;
-use lakegate_store::{Store, Upload};
+use lakegate_store::{MemoryObject, Object, Store, Upload};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::objects::hex_128;
@@ -113,6 +113,18 @@ impl Staging {
             upload: None,
             hasher: blake3::Hasher::new(),
         }
+    }
+
+    /// What has been written for `output`. None on a dry run.
+    pub(crate) fn open(&self, output: &Output) -> Result<Option<Arc<dyn Object>>> {
+        let Shared { store, lake, folder, is_dry, .. } = &*self.0;
+        Ok(match &output.content {
+            Content::Staged(name) => Some(store.open(&folder.join(name))?),
+            Content::Inline(content) if !is_dry => {
+                Some(Arc::new(MemoryObject::new(output.target(lake)?, content.clone())))
+            }
+            Content::Inline(_) | Content::Published => None,
+        })
     }
 
     /// Deletes what was staged. Leftovers harm nobody, and the commit that wins clears them.

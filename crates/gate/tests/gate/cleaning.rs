@@ -169,3 +169,12 @@ fn records_with_an_empty_key_are_no_copies() {
     let rows = Lake::new("dedupe_by = ['id']").gate("a.csv", "id,v\nA,1\n,2\n,3\nA,4\n").rows;
     assert_eq!((rows.curated, rows.dropped), (3, 1));
 }
+
+#[test]
+fn a_cleaned_column_keeps_its_place_in_a_file_without_a_header() {
+    let lake = Lake::new(
+        "header = false\ncolumns = { first = 'string', last = 'string' }\nclean.first = 'upper(first)'",
+    );
+    lake.gate("a.csv", "al,ng\n");
+    assert_eq!(lake.curated(), [r#"{first: "AL", last: "ng"}"#]);
+}

@@ -187,3 +187,33 @@ fn the_drafts_of_a_killed_process_are_deleted_or_listed() {
     left().for_each(|draft| std::fs::File::open(draft).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap());
     assert_eq!((listed(), left().count()), (0, 0));
 }
+
+#[test]
+fn a_record_that_comes_later_and_is_ill_typed_stays_out_of_quarantine() {
+    for location in ["lake", "s3://lake"] {
+        let lake = Lake::at(location, &settings());
+        lake.gate("a.csv", "id,email,n\n1,bo@x.org,1\n");
+        erase(&lake, ADA);
+        let late = lake.gate("b.csv", "id,email,n\n2,ada@x.org,many\n3,bo@x.org,many\n4,bo@x.org,1\n");
+        assert_eq!((late.rows.read, late.rows.dropped, late.rows.malformed), (3, 1, 1));
+        lake.replay();
+        lake.assert_ids(&[1, 4], &[3], location);
+        assert_eq!(traces(&lake, "ada@"), [""; 0]);
+    }
+}
+
+#[test]
+fn a_value_that_clean_has_changed_finds_its_own_record_and_no_other() {
+    let lake = Lake::new("partition_by = ['land']\nclean.card = 'right(card, 2)'");
+    let line =
+        |id, card| format!(r#"{{"id": {id}, "card": "{card}", "land": "", "A b": {{"C d": [1.50, null]}}}}"#);
+    lake.gate("a.jsonl", [line(1, "x-77"), line(2, "y-77")].join("\n"));
+    lake.gate("b.jsonl", r#"{"id": 3, "card": "z-77", "land": "de", "new": 1, "A b": {"e": 1}}"#);
+    lake.compact();
+    let report = erase(&lake, "card = 'x-77'");
+    assert_eq!(report.curated, 1);
+    assert!(report.out_of_reach.iter().any(|each| each.reason == Reason::CleanedColumn));
+    lake.assert_ids(&[2, 3], &[], "erased");
+    lake.reprocess("a.jsonl");
+    lake.assert_ids(&[2, 3], &[], "reprocessed");
+}

@@ -1,0 +1,50 @@
+//! Keeping an erased value out of quarantine when it arrives in a record that is ill typed in another column.
+
+use std::sync::Arc;
+
+use arrow::buffer::BooleanBuffer;
+use lakegate_config::Dataset;
+use lakegate_records::{Batch, Dialect};
+use lakegate_store::Object;
+
+use super::Erased;
+use super::sieve::{Matcher, Sieve};
+use crate::{Gate, Result};
+
+struct IllTyped<'a> {
+    erased: &'a Erased,
+    texts: Vec<Vec<u8>>,
+}
+
+impl Matcher for IllTyped<'_> {
+    fn rows(&mut self, batch: &Batch, _: bool) -> Result<BooleanBuffer> {
+        let rows = self.erased.rows_of(batch)?;
+        self.texts.extend(rows.set_indices().filter_map(|row| batch.raw(row).map(<[u8]>::to_vec)));
+        Ok(rows)
+    }
+
+    fn unparsed(&mut self, _: &[u8]) -> bool {
+        false
+    }
+}
+
+impl Gate<'_> {
+    /// `erased` with the texts of such records in a quarantine file, if it has any.
+    pub(crate) fn with_ill_typed(
+        &self,
+        dataset: &Dataset,
+        erased: &Erased,
+        quarantine: Arc<dyn Object>,
+        dialect: Option<&Dialect>,
+    ) -> Result<Option<Arc<Erased>>> {
+        let mut found = IllTyped { erased, texts: Vec::new() };
+        Sieve::new(*self, dataset, &erased.columns())?.sift(quarantine, dialect, &mut found)?;
+        found.texts.retain(|text| !erased.has_text(text));
+        if found.texts.is_empty() {
+            return Ok(None);
+        }
+        let mut widened = erased.clone();
+        found.texts.iter().for_each(|text| widened.add_text(text));
+        Ok(Some(Arc::new(widened)))
+    }
+}
