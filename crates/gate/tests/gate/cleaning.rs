@@ -173,7 +173,7 @@ fn records_with_an_empty_key_are_no_copies() {
 #[test]
 fn a_cleaned_column_keeps_its_place_in_a_file_without_a_header() {
     let lake = Lake::new(
-        "header = false\ncolumns = { first = 'string', last = 'string' }\nclean.first = 'upper(first)'",
+        "read.header = false\ncolumns = { first = 'string', last = 'string' }\nclean.first = 'upper(first)'",
     );
     lake.gate("a.csv", "al,ng\n");
     assert_eq!(lake.curated(), [r#"{first: "AL", last: "ng"}"#]);
