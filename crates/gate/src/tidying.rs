@@ -5,7 +5,6 @@ use std::sync::Arc;
 use arrow::buffer::BooleanBuffer;
 use lakegate_config::Dataset;
 use lakegate_engine::{Cleaning, Copies, DedupeKey};
-use lakegate_model::find_column;
 use lakegate_records::{Batch, Known, ReadError, Records};
 
 use crate::Result;
@@ -15,12 +14,7 @@ use crate::sorting::Sorting;
 
 /// Changes `known` into what holds for the dataset's records before they are cleaned.
 pub(crate) fn plan(dataset: &Dataset, known: &mut Known) -> Result<Cleaning, ReadError> {
-    let steps = dataset.clean.iter().map(|step| (step.column.as_str(), step.sql.as_str()));
-    let cleaning = Cleaning::plan(steps, known)?;
-    // A file without a header takes its names from this order.
-    let place = |path: &str| find_column(dataset.columns.iter().map(|column| column.path.as_str()), path);
-    known.declared.sort_by_cached_key(|column| place(&column.path).unwrap_or(usize::MAX));
-    Ok(cleaning)
+    Cleaning::plan(dataset.clean.iter().map(|step| (step.column.as_str(), step.sql.as_str())), known)
 }
 
 pub(crate) struct Tidied {

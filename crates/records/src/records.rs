@@ -25,6 +25,8 @@ pub struct Known {
     pub stored: Option<Schema>,
     /// Its `columns` table.
     pub declared: Vec<DeclaredColumn>,
+    /// The paths of that table in order, where `declared` has been changed since. They name columns by position.
+    pub declared_order: Option<Vec<String>>,
     /// What to do with a column that `stored` lacks.
     pub on_new_column: OnNewColumn,
     /// How its first object was written.
@@ -37,6 +39,14 @@ pub struct Known {
     pub is_at_rest: bool,
     /// The paths of columns that are computed after reading, so that nobody misses them in the data.
     pub computed: Vec<String>,
+}
+
+impl Known {
+    /// The paths in the dataset's `columns` table, in order.
+    pub fn declared_paths(&self) -> Vec<String> {
+        let unchanged = || self.declared.iter().map(|column| column.path.clone()).collect();
+        self.declared_order.clone().unwrap_or_else(unchanged)
+    }
 }
 
 /// Checks what only the readers know about: the names of encodings, and date patterns.

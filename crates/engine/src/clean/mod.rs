@@ -39,6 +39,7 @@ impl Cleaning {
         steps: impl IntoIterator<Item = (&'a str, &'a str)>,
         known: &mut Known,
     ) -> Result<Self, ReadError> {
+        known.declared_order = Some(known.declared_paths());
         let mut targets = Vec::<Target>::new();
         for (column, sql) in steps {
             // A mistake in the SQL is reported when it is bound.

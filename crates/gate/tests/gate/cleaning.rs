@@ -178,3 +178,12 @@ fn a_cleaned_column_keeps_its_place_in_a_file_without_a_header() {
     lake.gate("a.csv", "al,ng\n");
     assert_eq!(lake.curated(), [r#"{first: "AL", last: "ng"}"#]);
 }
+
+#[test]
+fn a_computed_number_keeps_its_name_in_a_file_without_a_header() {
+    let lake =
+        Lake::new("read.header = false\ncolumns = { id = 'bigint', name = 'string' }\nclean.id = 'id + 10'");
+    lake.gate("a.csv", "1,al\n");
+    lake.gate("b.csv", "2,bo\n");
+    assert_eq!(lake.curated(), [r#"{id: 11, name: "al"}"#, r#"{id: 12, name: "bo"}"#]);
+}

@@ -294,8 +294,7 @@ fn names_by_position(width: usize, known: &Known) -> Vec<String> {
     let numbered = || (1..=width).map(|number| format!("column_{number}")).collect::<Vec<_>>();
     let stored: Vec<_> =
         known.stored.iter().flat_map(|schema| &schema.columns).map(|column| column.name.clone()).collect();
-    let declared: Vec<_> = known.declared.iter().map(|column| column.path.clone()).collect();
     let names_all =
         |names: &Vec<String>| names.len() == width && !names.iter().any(|name| name.starts_with("column_"));
-    [stored, declared].into_iter().find(names_all).unwrap_or_else(numbered)
+    [stored, known.declared_paths()].into_iter().find(names_all).unwrap_or_else(numbered)
 }
