@@ -71,7 +71,7 @@ def follow(page, folder, environment):
         for line in shell_lines(block.text) if has_commands(block) else []:
             if not ONLY_PARSED.search(line):
                 assert not REACHES_OUT.search(line), f"mark this as not to be run: {line}"
-                (watch if "--watch" in line else run)(line, folder, environment)
+                (watch if any("--watch" in call for call in calls(line)) else run)(line, folder, environment)
                 count += 1
     return count
 

@@ -27,6 +27,9 @@ def shell_lines(text):
 
 def calls(line):
     """The arguments of each `lakegate` in a line of shell."""
+    if "lakegate" not in line:
+        # Another program's line may end inside quotes.
+        return []
     commands = [[]]
     for operator, word in TOKEN.findall(re.sub(r"\$\(.*?\)", "FILE", line)):
         if word.startswith("#"):
