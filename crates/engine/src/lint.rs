@@ -125,6 +125,12 @@ impl Linter<'_> {
 
     fn regex(&mut self, regex: &Quoted) {
         self.expect(&regex.span, Pattern::anywhere(&regex.raw).map_err(Trouble::new));
+        if let Some(letter) = doubled_escape(&regex.raw) {
+            let message =
+                format!(r"`\\{letter}` matches a backslash, since DQDL hands a regex on as it is written");
+            let help = r"if it was copied out of Python or JSON, write each `\\` as `\`";
+            self.add(Diagnostic::warning(&self.ruleset.source, regex.span.clone(), message).with_help(help));
+        }
     }
 
     fn expect<T>(&mut self, span: &Span, checked: Result<T, Trouble>) {
@@ -147,4 +153,19 @@ impl Linter<'_> {
             self.findings.push(finding);
         }
     }
+}
+
+/// What follows `\\` in a regex that seems to have all its backslashes doubled. One for paths, such as `C:\\data\\.*`,
+/// does not seem so.
+fn doubled_escape(regex: &str) -> Option<char> {
+    let pieces = regex.split(r"\\");
+    if pieces.clone().any(|piece| piece.contains('\\')) {
+        return None;
+    }
+    pieces.skip(1).find_map(|piece| {
+        let mut letters = piece.chars();
+        let (letter, next) = (letters.next()?, letters.next().unwrap_or(' '));
+        let is_class = "dswDSW".contains(letter) && !next.is_alphanumeric();
+        (is_class || (letter == '.' && !"*+".contains(next))).then_some(letter)
+    })
 }

@@ -17,6 +17,7 @@ const ORDER: &str = "each section stands once, in the order `Metadata`, `DataSou
 
 impl<'a> Parser<'a> {
     pub(super) fn document(&mut self) -> Parsed<Ruleset> {
+        self.refuse_wrapping()?;
         self.refuse_unclosed_string()?;
         self.preamble()?;
         let first = self.peek();
@@ -41,6 +42,34 @@ impl<'a> Parser<'a> {
         let mut warnings = std::mem::take(&mut self.warnings);
         warnings.sort_by_key(|warning| warning.span.start);
         Ok(Ruleset { source: Arc::clone(self.source), rules, analyzers, warnings })
+    }
+
+    /// Rulesets are copied out of job scripts and replies of the AWS CLI, often with what stands around them.
+    fn refuse_wrapping(&self) -> Parsed<()> {
+        let text = &self.source.text;
+        let is_escaped_quote = |token: &&Token<'_>| text[token.start..].starts_with(r#"\""#);
+        let first_quote =
+            self.tokens.iter().find(|token| token.text.starts_with('"') || is_escaped_quote(token));
+        if let Some(token) = first_quote.filter(is_escaped_quote) {
+            let help =
+                r#"the ruleset was copied out of a string; write each `\"` as `"`, and each `\\` as `\`"#;
+            return Err(self.error(token.start..token.start + 2, "this quote is escaped", help));
+        }
+        let is_triple_quote = |token: &&Token<'_>| {
+            ["\"\"\"", "'''"].iter().any(|quotes| text[token.start..].starts_with(quotes))
+        };
+        let mut before_sections = self.tokens.iter().take_while(|token| !is_section(**token));
+        if let Some(token) = before_sections.find(is_triple_quote) {
+            let help = r"keep only what stands between the triple quotes, and write each `\\` there as `\`";
+            return Err(self.error(token.start..token.start + 3, "this is Python, not DQDL", help));
+        }
+        let first = self.peek();
+        if (first.is("{") || first.kind == Kind::String) && text.contains("Rules") {
+            let help =
+                "keep only the ruleset's text, which the AWS CLI prints with `--query Ruleset --output text`";
+            return Err(self.error(first.start..first.start + 1, "this is JSON, not DQDL", help));
+        }
+        Ok(())
     }
 
     /// A lost quote turns all later strings inside out, so nothing after it is worth reporting.

@@ -213,3 +213,17 @@ fn valid_rules_that_may_surprise() {
       label the whole rule: `((A) or (B)) labels=[…]`
     "#);
 }
+
+#[test]
+fn a_ruleset_that_was_pasted_with_its_wrapping_is_told_so() {
+    for (text, message) in [
+        ("import sys\nruleset = \"\"\"\nRules = [ IsComplete \"a\" ]\n\"\"\"", "this is Python"),
+        ("'''Rules = [ RowCount > 0 ]'''", "this is Python"),
+        (r#"{"Name": "a", "Ruleset": "Rules = [ IsComplete \"a\" ]"}"#, "this is JSON"),
+        (r#""Rules = [ IsComplete \"a\" ]""#, "this is JSON"),
+        (r#"Rules = [ IsComplete \"a\" ]"#, "this quote is escaped"),
+    ] {
+        let errors = lakegate_dqdl::parse(&lakegate_model::SourceText::new("a", text)).unwrap_err();
+        assert!(errors.0[0].message.starts_with(message), "{errors}");
+    }
+}

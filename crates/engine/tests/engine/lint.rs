@@ -40,3 +40,13 @@ fn the_example_of_each_rule_is_clean() {
         assert_eq!(findings(&text), [], "{text}");
     }
 }
+
+#[test]
+fn a_regex_with_the_doubled_backslashes_of_python_gets_a_warning() {
+    for (regex, count) in
+        [(r"\\d{5}", 1), (r"[\\w]+", 1), (r".*\\.org", 1), (r"\d{5}", 0), (r"C:\\data\\.*", 0), (r"\w\\d", 0)]
+    {
+        let text = format!(r#"Rules = [ColumnValues a matches "{regex}"]"#);
+        assert_eq!(findings(&text).len(), count, "{regex}");
+    }
+}
