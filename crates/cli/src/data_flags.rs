@@ -2,9 +2,9 @@
 
 use anyhow::{Result, anyhow};
 use clap::Args;
-use lakegate_config::{Config, Dataset, set_read_option};
+use lakegate_config::{Config, Dataset, declared_column, set_read_option};
 use lakegate_gate::Mask;
-use lakegate_model::{Location, ReadOptions};
+use lakegate_model::{DeclaredColumn, Location, find_column};
 
 use crate::context::{Context, dataset_named};
 use crate::present;
@@ -15,6 +15,9 @@ pub(crate) struct ReadFlags {
     /// Text that means null in every column; may be repeated
     #[arg(long = "null", value_name = "TEXT", allow_hyphen_values = true)]
     nulls: Vec<String>,
+    /// A column's type, as under `columns`, such as zip=string; may be repeated
+    #[arg(long = "column", value_name = "NAME=TYPE", value_parser = declared_column)]
+    columns: Vec<DeclaredColumn>,
     /// The file format, such as csv, jsonl or parquet
     #[arg(long)]
     format: Option<String>,
@@ -45,10 +48,10 @@ pub(crate) struct ReadFlags {
     /// The sheet of a workbook
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
-    /// A longer record is rejected [default: 16 MiB]
+    /// A longer record is malformed [default: 16 MiB]
     #[arg(long, value_name = "N", hide_short_help = true)]
     max_record_bytes: Option<String>,
-    /// A record that is nested deeper is rejected [default: 64]
+    /// A record that is nested deeper is malformed [default: 64]
     #[arg(long, value_name = "N", hide_short_help = true)]
     max_depth: Option<String>,
     /// Data with more columns is refused [default: 10000]
@@ -77,7 +80,14 @@ impl ReadFlags {
         flags.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)))
     }
 
-    pub(crate) fn apply(&self, options: &mut ReadOptions) -> Result<()> {
+    pub(crate) fn apply(&self, dataset: &mut Dataset) -> Result<()> {
+        for column in &self.columns {
+            match find_column(dataset.columns.iter().map(|earlier| earlier.path.as_str()), &column.path) {
+                Some(earlier) => dataset.columns[earlier].kind = column.kind.clone(),
+                None => dataset.columns.push(column.clone()),
+            }
+        }
+        let options = &mut dataset.read;
         options.nulls.extend(self.nulls.iter().cloned());
         for (key, value) in self.given() {
             set_read_option(options, key, value)
@@ -122,7 +132,7 @@ impl DataFlags {
             present::note("the config says which columns to mask; mend it, or read the data with `--reveal`");
             return Err(error.into());
         }
-        self.read.apply(&mut dataset.read)?;
+        self.read.apply(&mut dataset)?;
         Ok((dataset, config))
     }
 }

@@ -21,6 +21,16 @@ pub(crate) fn read(table: &Entry<'_>) -> Vec<DeclaredColumn> {
     columns
 }
 
+/// A declaration from the text of a flag, `NAME=TYPE`. The error is a message for the user.
+pub fn declared_column(text: &str) -> Result<DeclaredColumn, String> {
+    let (path, kind) = text
+        .rsplit_once('=')
+        .filter(|(path, _)| !path.trim().is_empty())
+        .ok_or("write the column and its type, as in `zip=string`")?;
+    let kind = column_type(kind.trim()).map_err(|fault| fault.to_string())?;
+    Ok(DeclaredColumn { path: path.trim().to_owned(), kind })
+}
+
 fn column_type(text: &str) -> Result<ColumnType, Fault> {
     let help = "types have Glue's names: `bigint`, `decimal(12,2)`, `array<string>`";
     text.parse().map_err(|sentence: String| Fault::from_sentence(&sentence, help))

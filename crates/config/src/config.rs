@@ -1,5 +1,6 @@
 //! The whole file.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use lakegate_model::services::Role;
@@ -113,6 +114,17 @@ impl Config {
             read::check_each(&table, check);
         }
         findings.finish().unwrap_or_else(|errors| errors.0)
+    }
+
+    /// Where the value under these `keys` is written. If it is not, the place of the nearest table above it.
+    pub fn span_of(&self, keys: &[&str]) -> Range<usize> {
+        let Ok(document) = toml::parse(&self.source) else { return 0..0 };
+        let (mut item, mut span) = (document.as_item(), 0..0);
+        for key in keys {
+            let Some(inner) = item.get(key) else { break };
+            (item, span) = (inner, inner.span().unwrap_or(span));
+        }
+        span
     }
 
     /// The sources that are read under a role.

@@ -35,6 +35,7 @@ mod upsert;
 pub use audit::Audit;
 pub use budget::Budget;
 pub use clean::CleanStep;
+pub use columns::declared_column;
 pub use config::Config;
 pub use crawler::{Crawler, CrawlerSettings};
 pub use dataset::{Dataset, OnOverwrite, OnRulesetFailure};

@@ -102,7 +102,7 @@ impl Table {
         }
         let found = described(&column.kind);
         Err(self.unfit(&format!(
-            "`{name}` holds {found}, but the rule needs {wanted}; declare its type in `columns`"
+            "`{name}` holds {found}, but the rule needs {wanted}; declare its type under `columns`, or with `--column`"
         )))
     }
 

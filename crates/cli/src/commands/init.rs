@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use lakegate_config::Dataset;
 use lakegate_model::text::printable;
-use lakegate_model::{ColumnType, Location, catalog_name};
+use lakegate_model::{ColumnType, Location, catalog_name, find_column};
 use lakegate_profile::{Profile, Request, ruleset_text};
 use lakegate_store::PutMode;
 use serde_json::json;
@@ -23,7 +23,7 @@ const FIRST_RULES: &str =
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate init
-  lakegate init samples/orders.csv --null NA
+  lakegate init samples/orders.csv --null NA --column zip=string
   lakegate init exports/ --name orders")]
 pub(crate) struct Init {
     /// A file, a folder or an s3:// URI that is like the data to come
@@ -54,7 +54,7 @@ impl Init {
 
         let folder = context.config_location.parent();
         let mut dataset = Dataset::new(&name, &folder.join("lake"));
-        self.read.apply(&mut dataset.read)?;
+        self.read.apply(&mut dataset)?;
         dataset.sensitive.clone_from(&self.sensitive);
         let profile =
             |data| SampleFlags::default().profile(context, &data, &dataset, None, &Request::default());
@@ -120,11 +120,22 @@ impl Init {
             "\n# A value that does not fit its column's type quarantines the record. Other columns are inferred."
         )?;
         writeln!(text, "[datasets.{name}.columns]")?;
-        for column in
-            profile.iter().flat_map(|profile| &profile.columns).filter(|column| column.is_top_level())
+        let declaration =
+            |name: &str, kind: &ColumnType| format!("{} = {}", Key::new(name), Value::from(kind.to_string()));
+        for column in &dataset.columns {
+            writeln!(text, "{}", declaration(&column.path, &column.kind))?;
+        }
+        let columns = profile.iter().flat_map(|profile| &profile.columns);
+        let names: Vec<_> = columns.clone().map(|column| column.name.as_str()).collect();
+        let given: Vec<_> = dataset
+            .columns
+            .iter()
+            .filter_map(|given| find_column(names.iter().copied(), &given.path))
+            .collect();
+        for (_, column) in
+            columns.enumerate().filter(|(at, column)| column.is_top_level() && !given.contains(at))
         {
-            let declaration =
-                format!("{} = {}", Key::new(&column.name), Value::from(column.kind.to_string()));
+            let declaration = declaration(&column.name, &column.kind);
             // A declared number may lose leading zeros or round, which a guess must not allow. A nested type is
             // better left to grow, and an unknown one cannot be declared.
             let is_left_open = matches!(

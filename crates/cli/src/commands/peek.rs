@@ -12,12 +12,12 @@ use crate::context::Context;
 use crate::data_flags::DataFlags;
 use crate::present;
 
-/// Show how a file is read: its dialect, its columns, its records, and what would be rejected
+/// Show how a file is read: its dialect, its columns, its records, and which are malformed
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate peek orders.csv
   lakegate peek export.txt --delimiter ';' --decimal , --null NA
-  lakegate peek orders.parquet --rows all --json      every accepted record, as JSON Lines")]
+  lakegate peek orders.parquet --rows all --json      all but malformed records, as JSON Lines")]
 pub(crate) struct Peek {
     /// A file, a folder or an s3:// URI
     data: String,
@@ -65,8 +65,8 @@ impl Peek {
         survey.notices.iter().for_each(|notice| present::note(notice));
         if survey.rejected > 0 {
             present::note(&format!(
-                "{} would be rejected; run without `--json` to see why",
-                counted(survey.rejected, "record")
+                "left out {}; run without `--json` to see why",
+                counted(survey.rejected, "malformed record")
             ));
         }
         Ok(())
@@ -74,7 +74,7 @@ impl Peek {
 
     fn describe(&self, context: &Context, records: &Records, survey: &Survey) -> Result<()> {
         let read = counted(survey.accepted + survey.rejected, "record");
-        present::line(&format!("{}  {read}, {} rejected", printable(&self.data), grouped(survey.rejected)))?;
+        present::line(&format!("{}  {read}, {} malformed", printable(&self.data), grouped(survey.rejected)))?;
         let dialect = records.dialect().map(|dialect| dialect.describe()).unwrap_or_default();
         let dialect: Vec<_> =
             dialect.iter().map(|(key, value)| format!("{key}: {}", printable(value))).collect();
@@ -92,7 +92,7 @@ impl Peek {
         self.first_rows(records, survey, |batch| Ok(rows.push_records(batch)?))?;
         rows.print()?;
 
-        present::samples(context, "Rejected", &survey.samples, survey.rejected)?;
+        present::samples(context, "Malformed", &survey.samples, survey.rejected)?;
         survey.notices.iter().for_each(|notice| present::note(notice));
         Ok(())
     }

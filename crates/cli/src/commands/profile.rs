@@ -22,7 +22,7 @@ pub(crate) struct Profile {
     /// A file, a folder or an s3:// URI
     data: String,
     /// The columns of a join or a grouping, to find its hot keys and null keys
-    #[arg(long, value_name = "COLUMN", num_args = 1..)]
+    #[arg(long, value_name = "COLUMN", num_args = 1.., value_delimiter = ',')]
     key: Vec<String>,
     /// The shuffle partitions that the key is spread over
     #[arg(long, value_name = "N", default_value = "200", requires = "key")]

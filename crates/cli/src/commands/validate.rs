@@ -1,9 +1,11 @@
+mod stored;
+
 use anyhow::Result;
 use clap::Args;
-use lakegate_config::JSON_SCHEMA;
+use lakegate_config::{Config, JSON_SCHEMA};
 use lakegate_gate::Error;
 use lakegate_model::text::{counted, printable};
-use lakegate_model::{Diagnostic, Diagnostics, Severity};
+use lakegate_model::{Diagnostic, Diagnostics, Location, Severity};
 use serde_json::{Value, json};
 
 use crate::Status;
@@ -14,12 +16,16 @@ use crate::present;
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate validate
+  lakegate validate --online      also against the stored schemas of a lake on S3
   lakegate validate --rules orders.dqdl
   lakegate validate --schema > lakegate.schema.json")]
 pub(crate) struct Validate {
     /// Check only this DQDL file, or glue://NAME; no config is needed
     #[arg(long, value_name = "FILE")]
     rules: Option<String>,
+    /// Ask AWS for the stored schemas of a lake on S3; those in a folder are always read
+    #[arg(long, conflicts_with_all = ["rules", "schema"])]
+    online: bool,
     /// Print the JSON Schema of the config, for editors, and check nothing
     #[arg(long, conflicts_with = "rules")]
     schema: bool,
@@ -63,6 +69,10 @@ impl Validate {
             ));
         }
         let config = context.config_quietly()?;
+        let findings = self.with_stored_schemas(context, &config)?;
+        if findings.iter().any(|finding| finding.severity == Severity::Error) {
+            return Err(Error::Config(Diagnostics(findings)).into());
+        }
         let rules =
             config.datasets.iter().flat_map(|dataset| &dataset.ruleset).flat_map(|ruleset| &ruleset.rules);
         let expectations = config.datasets.iter().flat_map(|dataset| &dataset.expectations);
@@ -73,7 +83,29 @@ impl Validate {
             counted(rules.count() as u64, "rule"),
             counted(expectations.count() as u64, "expectation"),
         );
-        Ok((summary, config.warnings))
+        Ok((summary, findings))
+    }
+
+    /// The config's own warnings, then what the stored schemas add to them.
+    fn with_stored_schemas(&self, context: &Context, config: &Config) -> Result<Vec<Diagnostic>> {
+        let mut findings = config.warnings.clone();
+        let is_local = |location| matches!(location, &Location::Local(_));
+        for dataset in &config.datasets {
+            if self.online || (is_local(&config.lake) && is_local(&dataset.curated)) {
+                for found in stored::findings(&context.environment, config, dataset)? {
+                    // A rule with a bad regex, say, has had its warning.
+                    let is_told = |told: &Diagnostic| {
+                        told.source.name == found.source.name
+                            && found.span.contains(&told.span.start)
+                            && found.message.contains(&told.message)
+                    };
+                    if !findings.iter().any(is_told) {
+                        findings.push(found);
+                    }
+                }
+            }
+        }
+        Ok(findings)
     }
 }
 

@@ -16,6 +16,8 @@ mod profile;
 mod provenance;
 mod rollback;
 mod sandbox;
+mod spreadsheets;
 mod sql;
 mod statements;
 mod status;
+mod validate;

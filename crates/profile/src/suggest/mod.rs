@@ -24,10 +24,11 @@ pub struct Suggestion {
 pub fn suggest(profile: &Profile) -> Vec<Suggestion> {
     let rule = if profile.rows > 0 { "RowCount > 0" } else { "RowCount >= 0" };
     let mut rules = vec![Suggestion { rule: rule.to_owned(), evidence: counted(profile.rows, "record") }];
-    for subject in profile.columns.iter().filter(|column| column.count > 0).filter_map(Subject::new) {
+    let columns = profile.columns.iter().filter(|column| column.count > 0 && !is_shadowed(column, profile));
+    for subject in columns.filter_map(Subject::new) {
         rules.extend(subject.completeness());
         rules.extend(subject.uniqueness());
-        rules.extend(subject.categories().or_else(|| subject.patterns()));
+        rules.extend(subject.categories().or_else(|| subject.patterns()).or_else(|| subject.never_blank()));
         rules.extend(subject.range());
     }
     rules
@@ -42,6 +43,18 @@ pub fn ruleset_text(profile: &Profile) -> String {
         "# Rules in DQDL, drafted from {basis}.\n# They say what the data was like, not what it should be: read them over.\nRules = [\n{}\n]\n",
         rules.join(",\n\n")
     )
+}
+
+/// Whether a rule could take the name of this field for another column: the field `b` of `a` for a column `a.b`.
+fn is_shadowed(field: &ColumnProfile, profile: &Profile) -> bool {
+    let Some(path) = field.path.as_ref().filter(|path| path.len() > 1) else { return false };
+    let is_cut_elsewhere =
+        |other: &Vec<String>| !other.iter().map(String::len).eq(path.iter().map(String::len));
+    profile.columns.iter().any(|other| {
+        other.name.len() == field.name.len()
+            && other.name.to_lowercase() == field.name.to_lowercase()
+            && other.path.as_ref().is_some_and(is_cut_elsewhere)
+    })
 }
 
 /// A column that a rule can name.
@@ -87,8 +100,18 @@ impl<'a> Subject<'a> {
 
     fn completeness(&self) -> Option<Suggestion> {
         let (name, nulls, count) = (&self.name, self.column.nulls, self.column.count);
+        // In a batch where it is blank throughout, such a column has no type, and so is null.
+        if nulls == 0 && self.path.len() == 1 && 2 * self.column.blanks >= count {
+            let evidence =
+                format!("blank in {} of {}", grouped(self.column.blanks), counted(count, "record"));
+            return Some(Suggestion { rule: format!("ColumnExists {name}"), evidence });
+        }
         if nulls == 0 {
-            let evidence = format!("never null in {}", counted(count, "record"));
+            let mut evidence = format!("never null in {}", counted(count, "record"));
+            if self.column.blanks > 0 {
+                evidence +=
+                    &format!(", but blank in {}, which this rule allows", grouped(self.column.blanks));
+            }
             return Some(Suggestion { rule: format!("IsComplete {name}"), evidence });
         }
         let share = nulls as f64 / count as f64;
@@ -102,6 +125,14 @@ impl<'a> Subject<'a> {
             return Some(Suggestion { rule, evidence });
         }
         (self.path.len() == 1).then(|| Suggestion { rule: format!("ColumnExists {name}"), evidence })
+    }
+
+    /// A blank cell of a text column is no null, so `IsComplete` lets it through.
+    fn never_blank(&self) -> Option<Suggestion> {
+        let column = self.column;
+        let is_filled = column.kind == ColumnType::String && column.nulls == 0 && column.blanks == 0;
+        let evidence = format!("never blank in {}", counted(column.count, "record"));
+        self.values("not in [EMPTY, WHITESPACES_ONLY]", evidence).filter(|_| is_filled)
     }
 
     /// Few values differ by chance, so it takes many, or a name that says so.

@@ -310,11 +310,15 @@ fn leaf(path: String, kind: ColumnType) -> Plan {
 fn locate<'a>(names: &mut Vec<&'a str>, path: &'a str) -> (usize, Option<&'a str>) {
     let whole = names.iter().position(|name| *name == path);
     let find = |name| find_column(names.iter().copied(), name);
-    let nested =
-        || path.match_indices('.').find_map(|(dot, _)| Some((find(&path[..dot])?, Some(&path[dot + 1..]))));
+    // The dots of `No.` and `Disc. %` end a short word, and lead to no field.
+    let leads_on =
+        |(name, rest): &(&str, &str)| !name.is_empty() && rest.starts_with(|c| c != ' ' && c != '.');
+    let mut splits =
+        path.match_indices('.').map(|(dot, _)| (&path[..dot], &path[dot + 1..])).filter(leads_on);
+    let nested = || splits.clone().find_map(|(name, rest)| Some((find(name)?, Some(rest))));
     let found = whole.map(|position| (position, None)).or_else(nested).or_else(|| Some((find(path)?, None)));
     found.unwrap_or_else(|| {
-        let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
+        let (name, rest) = splits.next().map_or((path, None), |(name, rest)| (name, Some(rest)));
         names.push(name);
         (names.len() - 1, rest)
     })

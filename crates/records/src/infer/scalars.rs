@@ -256,6 +256,15 @@ impl Scalars {
                     example(Class::Text)
                 ))
             }
+            Some(Class::Text)
+                if !self.has_json_string
+                    && self.examples[Class::Text as usize].iter().all(|(_, text)| is_amount(text)) =>
+            {
+                Err(format!(
+                    "its numbers have a unit, as in `{}`; to store numbers, cast it under `clean` before the first load",
+                    example(Class::Text).trim()
+                ))
+            }
             Some(_) => Ok(ColumnType::String),
         }
     }
@@ -288,4 +297,11 @@ impl Scalars {
 fn has_short_year(text: &str) -> bool {
     let is_number = |part: &str| (1..=2).contains(&part.len()) && part.parse::<u8>().is_ok();
     text.split('/').count() == 3 && text.split('/').all(is_number)
+}
+
+/// As a spreadsheet writes money and shares: `$1,200.50`, `($20.00)`, `12,50 €`, `5%`.
+fn is_amount(text: &str) -> bool {
+    const UNITS: [char; 6] = ['$', '€', '£', '¥', '₹', '%'];
+    let number = text.trim_matches(|c: char| c.is_whitespace() || UNITS.contains(&c) || "()-".contains(c));
+    text.contains(UNITS) && Numeral::lean(number).is_some()
 }

@@ -1,0 +1,67 @@
+//! A dataset's settings, held against the schema that its loads have stored.
+
+use anyhow::Result;
+use chrono::Utc;
+use lakegate_config::{Config, Dataset};
+use lakegate_engine::{Cleaning, DedupeKey, check_predicate_on, misfits};
+use lakegate_gate::{Environment, Error, stored_schema};
+use lakegate_model::{Diagnostic, ReadOptions};
+use lakegate_records::{Known, ReadError, Records};
+
+/// What `run` would refuse is an error. What would fail on the stored columns is a warning, since the next object
+/// may bring others.
+pub(super) fn findings(
+    environment: &Environment,
+    config: &Config,
+    dataset: &Dataset,
+) -> Result<Vec<Diagnostic>> {
+    let place = |keys: &[&str]| config.span_of(&[&["datasets", dataset.name.as_str()], keys].concat());
+    let refusal =
+        |keys: &[&str], error: Error| vec![Diagnostic::error(&config.source, place(keys), error.to_string())];
+    let warning = |key, message: String| Diagnostic::warning(&config.source, place(&[key]), message);
+
+    let stored = match stored_schema(environment, config, dataset) {
+        Ok(Some(stored)) if !stored.columns.is_empty() => stored,
+        Ok(_) => return Ok(Vec::new()),
+        Err(error @ Error::PartitioningChanged { .. }) => return Ok(refusal(&["partition_by"], error)),
+        Err(error) => return Err(error.into()),
+    };
+    let known = Known { stored: Some(stored), declared: dataset.columns.clone(), ..Known::default() };
+    let (cleaning, arriving) = match without_records(dataset, known) {
+        Err(ReadError::TypeConflict { column, declared, stored }) => {
+            let (dataset, declared, stored) = (dataset.name.clone(), declared.into(), stored.into());
+            let error = Error::TypeChanged { dataset, column: column.clone(), declared, stored };
+            return Ok(refusal(&["columns", &column], error));
+        }
+        opened => opened?,
+    };
+    let now = environment.now.unwrap_or_else(Utc::now);
+    let cleaned = match cleaning.apply(&arriving, now) {
+        Ok(cleaned) => cleaned,
+        Err(fault) => return Ok(vec![warning("clean", fault)]),
+    };
+
+    let mut findings = Vec::new();
+    if !dataset.dedupe_by.is_empty() {
+        findings.extend(
+            DedupeKey::bind(&dataset.dedupe_by, &cleaned).err().map(|fault| warning("dedupe_by", fault)),
+        );
+    }
+    for configured in &dataset.expectations {
+        if let Err(fault) = check_predicate_on(&configured.expectation.sql, cleaned.schema()) {
+            let found =
+                Diagnostic::warning(&config.source, configured.span_in_config(fault.span), fault.message);
+            findings.push(Diagnostic { help: fault.help, ..found });
+        }
+    }
+    if let Some(ruleset) = &dataset.ruleset {
+        findings.extend(misfits(ruleset, &cleaned, now)?);
+    }
+    Ok(findings)
+}
+
+fn without_records(dataset: &Dataset, mut known: Known) -> Result<(Cleaning, Records), ReadError> {
+    let steps = dataset.clean.iter().map(|step| (step.column.as_str(), step.sql.as_str()));
+    let cleaning = Cleaning::plan(steps, &mut known)?;
+    Ok((cleaning, Records::open(Vec::new(), &ReadOptions::default(), &known)?))
+}
