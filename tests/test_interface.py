@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import yaml
 from rig import scratch
 from rig.pages import ROOT, help_texts
+from rig.shop import Shop
 
 
 def assert_snapshot(name, lines):
@@ -40,6 +42,39 @@ def test_the_fields_of_a_quarantine_line(binaries, tmp_path):
     lines = map(json.loads, file.read_text().splitlines())
     fields = {f"{name}: {kinds[type(value)]}" for line in lines for name, value in line.items()}
     assert_snapshot("quarantine.txt", sorted(fields))
+
+
+def fields_of(value, path):
+    if isinstance(value, dict):
+        # Metrics are named after the user's columns.
+        named = {"*" if path.endswith("metrics") else name: inner for name, inner in value.items()}
+        return {field for name, inner in named.items() for field in fields_of(inner, f"{path}.{name}")}
+    if isinstance(value, list) and value:
+        return {field for item in value for field in fields_of(item, f"{path}[]")}
+    return {path}
+
+
+def test_the_fields_that_commands_print(binaries, tmp_path):
+    shutil.copytree(ROOT / "tests/released/0.1.0", tmp_path / "shop", copy_function=shutil.copyfile)
+    shop = Shop(binaries, tmp_path / "shop", now="2025-03-03T13:30:00Z")
+    data = "lake/landing/orders"
+    commands = [
+        ("status", 1),
+        ("status --log", 0),
+        ("reconcile orders", 0),
+        ("compact orders --dry-run", 0),
+        ("erase orders --where id=4 --dry-run", 0),
+        ("lineage graph", 0),
+        ("lineage impact orders --column total", 0),
+        ("lineage orphans", 0),
+        (f"profile {data}/b.csv", 0),
+        (f"diff {data}/a.csv {data}/b.csv --key id", 1),
+    ]
+    lines = []
+    for command, status in commands:
+        fields = fields_of(shop.do(*command.split(), status=status), "")
+        lines += [f"==== {command}", *sorted(field.removeprefix("[].") for field in fields)]
+    assert_snapshot("fields.txt", lines)
 
 
 def test_the_parameters_and_outputs_of_the_template():

@@ -48,7 +48,7 @@ def test_it_holds_what_it_held(shop):
     assert column(shop, "SELECT id FROM orders ORDER BY id") == curated(shop) == CURATED
     assert column(shop, "SELECT line FROM quarantine.orders ORDER BY line") == [5, 6]
     runs = "SELECT count(*) FROM system.monitoring.runs GROUP BY dataset ORDER BY dataset"
-    assert column(shop, runs) == [1, 8, 1, 5]
+    assert column(shop, runs) == [1, 1, 8, 1, 5]
     reasons = {operation.get("reason") for operation in shop.do("status", "--log")}
     assert {"a test file", "request 77", "junk", "a change of vendor"} <= reasons
     shop.do("reconcile", "orders")
@@ -59,7 +59,7 @@ def test_it_holds_what_it_held(shop):
 def test_a_run_finishes_the_open_commit_and_loads_nothing_twice(shop):
     assert [result["dataset"] for result in shop.do("run")] == ["refunds"]
     assert (curated(shop), curated(shop, "refunds")) == (CURATED, [1])
-    orders, visits, refunds = shop.do("status", status=1)
+    orders, visits, refunds, _ = shop.do("status", status=1)
     assert [held["cause"] for held in orders["held"]] == ["budget"]
     assert (orders["pending"], refunds["unfinished"]) == ([], [])
     assert visits["paused"]["reason"] == "a change of vendor"
@@ -85,6 +85,9 @@ def test_an_erased_value_stays_out(shop):
     shop.do("run", "--reprocess", "lake/landing/orders/b.csv", "--reason", "a new rule")
     assert shop.order("e.csv", (5, "no", 10), (61, "no", 10))["rows"]["dropped"] == 1
     assert curated(shop) == [*CURATED, 61]
+    shop.write("lake/landing/members/b.csv", "id,email\n1,x@example.org\n4,B@example.org\n5,y@example.org\n")
+    shop.do("run", "members")
+    assert curated(shop, "members") == [3, 5]
 
 
 def test_its_history_and_its_new_normal_count(shop):

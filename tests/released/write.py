@@ -27,6 +27,9 @@ rules = "visits.dqdl"
 [datasets.refunds]
 partition_by = ["country"]
 
+[datasets.members]
+clean = { email = "lower(email)" }
+
 [audits.all_orders]
 dataset = "orders"
 rules = "at_rest.dqdl"
@@ -53,6 +56,13 @@ def load_and_correct(shop):
     junk = shop.order("junk.csv", (41, "no", -1), status=1)
     shop.do("dismiss", "orders", "--run", junk["run_id"], "--reason", "junk")
     shop.order("held.csv", (51, "no", 2), (52, "no", 2), status=1)
+
+
+def erase_a_number_and_a_cleaned_value(shop):
+    shop.write("lake/landing/members/a.csv", "id,email\n1,A@example.org\n2,B@example.org\n3,C@example.org\n")
+    shop.do("run", "members")
+    for condition in ["id = 1", "email = 'B@example.org'"]:
+        shop.do("erase", "members", "--where", condition, "--reason", "a request")
 
 
 def learn_a_new_normal(shop):
@@ -119,6 +129,7 @@ if __name__ == "__main__":
     for name, text in RULES.items():
         shop.write(name, text)
     load_and_correct(shop)
+    erase_a_number_and_a_cleaned_value(shop)
     learn_a_new_normal(shop)
     audit_and_roll_up(shop)
     leave_a_commit_unpublished(shop)

@@ -50,7 +50,7 @@ pub enum Unfinished {
         /// Its run.
         run_id: String,
         /// Its object.
-        object: String,
+        source: String,
     },
     /// Records may be in a small file and in a merged one.
     Compaction,
@@ -101,7 +101,7 @@ impl Gate<'_> {
         for (key_id, sequence) in ledgers.iter().filter_map(|(id, ledger)| Some((id, ledger.unpublished()?)))
         {
             let RunResult { run_id, source, .. } = load(key_id, sequence)?.result;
-            unfinished.push(Unfinished::Commit { run_id, object: source });
+            unfinished.push(Unfinished::Commit { run_id, source });
         }
         let is_compacting = Intent::latest(store, &layout)?.is_some_and(|(_, is_finished)| !is_finished);
         unfinished.extend(is_compacting.then_some(Unfinished::Compaction));

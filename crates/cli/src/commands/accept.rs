@@ -16,7 +16,7 @@ use crate::present;
   lakegate accept orders --metric 'Dataset.*.RowCount'
   lakegate accept orders --since 2026-03-01              all values from that day on
 
-Stored results stay as they are. Objects that were held for an anomaly are loaded by `lakegate replay`.")]
+Stored results stay as they are. `lakegate replay` loads the objects that were held for an anomaly.")]
 pub(crate) struct Accept {
     /// The dataset, or audits.NAME
     dataset: String,

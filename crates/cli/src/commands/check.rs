@@ -17,11 +17,12 @@ use crate::{Status, junit};
 #[command(after_help = "Examples:
   lakegate check orders.csv --rules orders.dqdl
   lakegate check orders.jsonl --expect \"customer.address.country = 'USA'\" --expect 'total > 0'
-  lakegate check exports/ --rules orders.dqdl --reference customers=customers.parquet --rows-out rows.jsonl
+  lakegate check exports/ --rules orders.dqdl --reference customers=customers.parquet
+  lakegate check orders.csv --rules orders.dqdl --rows-out rows.jsonl
   lakegate check new.csv --dataset orders      what `run` would do with this file
   lakegate check orders.csv --rules orders.dqdl --report orders.html
   lakegate check orders.csv --rules orders.dqdl --junit quality.xml
-  lakegate check big.csv --rules orders.dqdl --sample random:1%      finds faults, but certifies nothing
+  lakegate check big.csv --rules orders.dqdl --sample random:1%      can only find faults
 
 The exit status is 1 if the state is FAILED.")]
 pub(crate) struct Check {

@@ -19,8 +19,9 @@ use crate::present;
   lakegate retract orders --run 9f2c --dry-run
   lakegate retract orders --run 9f2c --reason 'prices were in cents'
 
-This also works after a compaction. The object stays in landing, and the same content is not loaded again unless
-you ask with `lakegate run --reprocess`. It is safe to stop a retraction, and to repeat it.")]
+This also works after a compaction. The object stays in landing, and the same content is not loaded
+again unless you ask with `lakegate run --reprocess`. It is safe to stop a retraction, and to repeat
+it.")]
 pub(crate) struct Retract {
     #[command(flatten)]
     run: NamedRun,

@@ -16,8 +16,8 @@ use crate::present;
   lakegate erase orders --where \"email = 'ada@example.com'\" --reason 'request 2031'
   lakegate erase orders --where \"email = 'ada@example.com'\" --lift
 
-The condition and its values are not stored. What lakegate cannot reach, such as the landing objects, is listed.
-It is safe to stop an erasure, and to repeat it.")]
+The condition and its values are not stored. What lakegate cannot reach, such as the landing
+objects, is listed. It is safe to stop an erasure, and to repeat it.")]
 pub(crate) struct Erase {
     /// The dataset
     dataset: String,
@@ -29,7 +29,7 @@ pub(crate) struct Erase {
     unparsed: bool,
     /// Do not search the landing objects
     #[arg(long)]
-    skip_landing: bool,
+    no_landing: bool,
     /// Let such records be loaded again from now on. This brings none back by itself
     #[arg(long, conflicts_with = "unparsed")]
     lift: bool,
@@ -45,7 +45,7 @@ impl Erase {
         let erasure = Erasure {
             condition: &self.condition,
             includes_unparsed: self.unparsed,
-            skips_landing: self.skip_landing,
+            skips_landing: self.no_landing,
             dry_run: self.change.dry_run,
         };
         gate.check_erasure(dataset, erasure)?;
@@ -75,7 +75,7 @@ impl Erase {
             present::line(&outcome)?;
             out_of_reach(context, &report)?;
         }
-        if self.skip_landing {
+        if self.no_landing {
             present::note("the landing objects were not searched, and may hold these records");
         }
         Ok(Status::Fine)

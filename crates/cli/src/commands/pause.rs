@@ -34,8 +34,8 @@ pub(crate) struct Pause {
   lakegate resume orders
   lakegate resume orders --no-catch-up     before a backfill
 
-On S3, the events of the objects that landed meanwhile do not come again, so this gates them, with the exit status
-of `run`. If it is interrupted, repeat it. In a folder they wait for the next `run`.")]
+On S3, the events of the objects that landed meanwhile do not come again, so this gates them, with
+the exit status of `run`. If it is interrupted, repeat it. In a folder they wait for the next `run`.")]
 pub(crate) struct Resume {
     /// The dataset
     dataset: String,

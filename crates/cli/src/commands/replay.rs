@@ -16,8 +16,9 @@ use crate::present::{self, Mood};
   lakegate replay orders
   lakegate replay orders --run 9f2c    one run, by the beginning of its id
 
-Records that pass now reach curated, once. Quarantine keeps those that still fail. The exit status is 1 if an
-object is still held. It is safe to repeat a replay, to stop it, and to start several at once.")]
+Records that pass now reach curated, once. Quarantine keeps those that still fail. The exit status
+is 1 if an object is still held. It is safe to repeat a replay, to stop it, and to start several at
+once.")]
 pub(crate) struct Replay {
     /// The dataset
     dataset: String,

@@ -13,7 +13,7 @@ use crate::{Status, page, present};
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate report --out report.html
-  lakegate report --out s3://team-site/lake.html --no-samples      for readers who may not see records
+  lakegate report --out s3://team-site/lake.html --no-samples      without any record
 
 The page makes no network requests. The exit status is 0 whatever it shows.")]
 pub(crate) struct Report {

@@ -19,11 +19,11 @@ use crate::present;
   lakegate run                                           every dataset
   lakegate run orders --watch                            one dataset, until you stop it
   lakegate run orders lake/landing/orders/a.csv          one object, or its stored result
-  lakegate run --reprocess lake/landing/orders/a.csv     one object afresh, in place of its earlier run
+  lakegate run --reprocess lake/landing/orders/a.csv     one object afresh, in place of its run
   lakegate run orders --backfill --until 2024-12-31      old files
 
-The exit status is 1 if an object is held, or fails under `fail_after_load`. It is safe to stop a run at any
-moment, and to start several at once.")]
+The exit status is 1 if an object is held, or fails under `fail_after_load`. It is safe to stop a
+run at any moment, and to start several at once.")]
 pub(crate) struct Run {
     /// The dataset [default: all]
     dataset: Option<String>,

@@ -52,8 +52,8 @@ pub(crate) fn status(context: &Context, dataset: &str, status: &DatasetStatus) -
     more(held.len(), HELD_SHOWN)?;
     for work in unfinished {
         let work = match work {
-            Unfinished::Commit { object, .. } => {
-                format!("a change to the records of {}", context.short(object))
+            Unfinished::Commit { source, .. } => {
+                format!("a change to the records of {}", context.short(source))
             }
             Unfinished::Compaction => "a compaction".to_owned(),
             Unfinished::Erasure => "an erasure".to_owned(),
@@ -68,7 +68,7 @@ fn document(dataset: &str, status: &DatasetStatus) -> Value {
         let (result, hold) = (&held.result, held.result.hold.as_ref());
         json!({
             "run_id": result.run_id,
-            "object": result.source,
+            "source": result.source,
             "since": result.started_at,
             "cause": hold.map(|hold| hold.cause),
             "reason": hold.map(|hold| &hold.reason),
@@ -77,7 +77,7 @@ fn document(dataset: &str, status: &DatasetStatus) -> Value {
         })
     };
     let last_load = status.last_load.as_ref().map(|word| &word.result).map(|result| {
-        json!({"time": result.started_at, "run_id": result.run_id, "object": result.source, "rows": result.rows})
+        json!({"time": result.started_at, "run_id": result.run_id, "source": result.source, "rows": result.rows})
     });
     json!({
         "version": stored::VERSION,

@@ -27,7 +27,8 @@ const MAX_WORKERS: usize = 32;
   LAKEGATE_LINEAGE_KEY=… lakegate serve --bind 0.0.0.0     for whoever has the key
   OPENLINEAGE_URL=http://127.0.0.1:8750 dbt-ol run         send events to it
 
-Events go to POST /api/v1/lineage and /api/v1/lineage/batch. A browser asks for the key as a password.")]
+Events go to POST /api/v1/lineage and /api/v1/lineage/batch. A browser asks for the key as a
+password.")]
 pub(crate) struct Serve {
     /// The address to listen on; any but loopback needs a key
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = parse_address)]
