@@ -8,7 +8,7 @@ use lakegate_reader::SchemaHints;
 use lakegate_store::Object;
 
 use super::Scan;
-use crate::catalog::{Catalog, version_number};
+use crate::catalog::{Catalog, hint_in, version_number};
 use crate::table::Table;
 
 pub struct Data {
@@ -20,8 +20,14 @@ impl Data {
     /// A file, the files of a folder, or the current rows of the table that has this folder or this metadata file.
     pub fn open(environment: &Environment, location: &Location) -> Result<Self> {
         if version_number(&location.name()).is_some()
-            && let Some(table) = Table::read(environment, location)?
+            && let Some(mut table) = Table::read(environment, location)?
         {
+            // The folder may have been moved or copied.
+            let folder = location.parent().parent();
+            if location.parent().name() == "metadata" && environment.store.head(&hint_in(&folder))?.is_some()
+            {
+                table.folder = folder;
+            }
             return Self::of(&table);
         }
         let objects = open_data(&environment.store, location)?;
