@@ -128,12 +128,15 @@ impl Metadata {
         Self::from_json(json.map_err(|cause| unreadable(file, &cause))?, file)
     }
 
-    pub(crate) fn from_json(json: Value, table: &dyn std::fmt::Display) -> Result<Self> {
+    pub(crate) fn from_json(mut json: Value, table: &dyn std::fmt::Display) -> Result<Self> {
         if let Some(version @ 3..) = json["format-version"].as_u64() {
             return Err(Error::Invalid(format!(
                 "`{table}` is of Iceberg's format version {version}, and lakegate knows versions 1 and 2; use another \
                  engine for it"
             )));
+        }
+        if json["format-version"] == 1 {
+            complete_version_1(&mut json);
         }
         let metadata: Self = serde_json::from_value(json).map_err(|cause| unreadable(table, &cause))?;
         match metadata.current_snapshot_id.filter(|id| *id != -1 && metadata.current().is_none()) {
@@ -272,6 +275,27 @@ impl Metadata {
             spec.fields.iter().map(|field| Some((field, field.transform.result(source(field.source_id)?))));
         typed.collect::<Option<_>>().ok_or_else(lacks)
     }
+}
+
+/// Version 1 may have a single schema and a single spec, without ids.
+fn complete_version_1(metadata: &mut Value) {
+    if metadata["schemas"].is_null() && metadata["schema"].is_object() {
+        metadata["schema"]["schema-id"] = 0.into();
+        metadata["schemas"] = json!([metadata["schema"]]);
+        metadata["current-schema-id"] = 0.into();
+    }
+    if metadata["partition-specs"].is_null() {
+        metadata["partition-specs"] = json!([{"spec-id": 0, "fields": metadata["partition-spec"]}]);
+        metadata["default-spec-id"] = 0.into();
+    }
+    let mut last_id = metadata["last-partition-id"].as_i64().unwrap_or(999);
+    for spec in metadata["partition-specs"].as_array_mut().into_iter().flatten() {
+        let fields = spec.get_mut("fields").and_then(Value::as_array_mut).into_iter().flatten();
+        for (id, field) in (1000..).zip(fields.filter_map(Value::as_object_mut)) {
+            last_id = last_id.max(field.entry("field-id").or_insert(id.into()).as_i64().unwrap_or(id));
+        }
+    }
+    metadata["last-partition-id"] = last_id.into();
 }
 
 pub(crate) fn unreadable(file: &dyn std::fmt::Display, cause: &dyn std::fmt::Display) -> Error {
