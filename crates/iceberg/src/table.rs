@@ -1,6 +1,6 @@
 //! One version of a table, and the files that it names.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use lakegate_context::{Environment, Error, Result};
 use lakegate_model::Location;
@@ -9,6 +9,7 @@ use lakegate_store::par_map;
 use crate::spec::manifest::{self, Entry, Status};
 use crate::spec::manifest_list::{self, Manifest};
 use crate::spec::metadata::{Metadata, Snapshot, locate};
+use crate::spec::schema::Schema;
 
 #[derive(Clone)]
 pub struct Table<'a> {
@@ -88,6 +89,24 @@ impl<'a> Table<'a> {
             .chain(statistics.filter_map(|file| file["statistics-path"].as_str()));
         let hint = crate::catalog::hint_in(&self.folder);
         paths.map(|path| self.locate(path)).chain([Ok(hint)]).collect()
+    }
+
+    /// The dotted paths that no longer lead to values which its files have: of fields that were renamed, or dropped
+    /// without a rewrite.
+    pub fn former_paths(&self) -> Result<BTreeSet<String>> {
+        let now = self.metadata.schema().paths();
+        let mut former: Vec<_> = self.metadata.schemas.iter().flat_map(Schema::paths).collect();
+        former.retain(|(id, path)| now.get(id) != Some(path));
+        if former.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let stored = par_map(&self.manifests(self.metadata.current())?, |manifest| {
+            let live = self.entries(manifest)?.into_iter().filter(|entry| entry.status != Status::Deleted);
+            let counts = live.flat_map(|entry| entry.file.metrics.counts);
+            Ok::<HashSet<_>, Error>(counts.flat_map(BTreeMap::into_keys).collect())
+        })?;
+        former.retain(|(id, _)| now.contains_key(id) || stored.iter().any(|ids| ids.contains(id)));
+        Ok(former.into_iter().map(|(_, path)| path).collect())
     }
 
     /// The files that a manifest speaks of. None if `file` is no manifest.

@@ -1,5 +1,6 @@
 //! Types, and the fields that have them. A field is known by its id, whatever becomes of its name.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -160,6 +161,22 @@ impl Field {
 }
 
 impl Schema {
+    /// By id, the dotted path of every field. An element, a key and a value have that of their list or map.
+    pub(crate) fn paths(&self) -> BTreeMap<i32, String> {
+        let mut paths = BTreeMap::new();
+        let mut open: Vec<_> = self.fields.iter().map(|field| (field, field.name.clone())).collect();
+        while let Some((field, path)) = open.pop() {
+            if let Type::Nested(nesting, fields) = &field.kind {
+                open.extend(fields.iter().map(|inner| match nesting {
+                    Nesting::Struct => (inner, format!("{path}.{}", inner.name)),
+                    Nesting::List | Nesting::Map => (inner, path.clone()),
+                }));
+            }
+            paths.insert(field.id, path);
+        }
+        paths
+    }
+
     pub fn columns(&self) -> Vec<Column> {
         self.fields.iter().map(Field::column).collect()
     }

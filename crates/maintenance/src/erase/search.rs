@@ -172,6 +172,18 @@ impl<'a> Search<'a> {
                 self.report.note(Reason::OldSnapshots, &self.cx.dataset.curated, message).remains = true;
             }
         }
+        let is_within = |inner: &str, outer: &str| {
+            format!("{inner}.").to_lowercase().starts_with(&format!("{outer}.").to_lowercase())
+        };
+        for former in iceberg.former_columns()? {
+            if self.finder.columns.iter().any(|it| is_within(it, &former) || is_within(&former, it)) {
+                let message = format!(
+                    "another engine has renamed or dropped `{former}`, so its values could not be searched; give it \
+                     that name again, or if it was dropped have that engine rewrite the files, and erase again"
+                );
+                self.report.note(Reason::Unreadable, &self.cx.dataset.curated, message).remains = true;
+            }
+        }
         if let Some(folder) = iceberg.retaining_folder() {
             let message =
                 "the files of expired snapshots stay until the table's catalog or its owner deletes them";

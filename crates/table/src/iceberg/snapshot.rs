@@ -1,7 +1,7 @@
 //! Reading a dataset's Iceberg table, now or as it was.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use arrow::array::AsArray;
@@ -219,6 +219,11 @@ impl<'a> IcebergSnapshot<'a> {
             }
         }
         Ok(kept)
+    }
+
+    /// The columns that another engine has renamed or dropped, so that their values cannot be searched.
+    pub fn former_columns(&self) -> Result<BTreeSet<String>> {
+        self.table.as_ref().map_or(Ok(BTreeSet::new()), Table::former_paths)
     }
 
     /// Where the table lies, if lakegate may not delete there, or its catalog may keep what is deleted.
