@@ -20,7 +20,7 @@ FUNCTION ?= guard
 EVENT ?= infra/events/$(FUNCTION)/default.json
 
 .PHONY: demo test test-trino lint snapshots bench bench-corrections dist dist-stack build deploy invoke emulator emulator-deploy help
-.PHONY: test-rust test-python lint-python binaries release tools browser rust
+.PHONY: test-rust test-python lint-python binaries release tools servers browser rust
 
 demo: binaries ## Gate the example files in ./demo
 	rm -rf demo
@@ -33,10 +33,12 @@ test-rust: rust
 
 # The emulator's tests come last: one of them calls cargo, and would wait for any build beside it.
 test-python: binaries tools
-	LAKEGATE_BINARIES=$(BINARIES) $(TOOLS)/pytest --durations 10 tests/test_*.py $(sort $(dir $(wildcard tests/*/test_*.py)))
+	LAKEGATE_BINARIES=$(BINARIES) $(TOOLS)/pytest --durations 10 tests/test_*.py \
+		$(filter-out tests/trino/,$(sort $(dir $(wildcard tests/*/test_*.py))))
 
-test-trino: rust .venv/trino/ready ## Run the SQL for Athena and Trino on a real Trino; downloads 1 GB once
-	tests/trino/run.sh .venv/trino cargo test --locked --workspace --test lake -- --ignored pushdown::
+test-trino: binaries .venv/test/ready servers ## Test against a real Trino and REST catalog; downloads 1 GB once
+	LAKEGATE_BINARIES=$(BINARIES) tests/trino/run.sh .venv/trino .venv/seaweedfs sh -c \
+		'cargo test --locked --workspace --test lake -- --ignored pushdown:: && $(TOOLS)/pytest tests/trino'
 
 lint: rust lint-python ## Check format, style and the template
 	cargo fmt --check
@@ -97,6 +99,8 @@ release: rust
 
 tools: browser .venv/test/ready .venv/emu/ready .venv/sam/ready
 
+servers: .venv/trino/ready .venv/seaweedfs/ready
+
 # The tests of the report need a Chromium. They use LAKEGATE_BROWSER, or one on PATH, or else Playwright's own.
 browser: .venv/test/ready
 	@tests/browser.sh $(TOOLS)/playwright
@@ -104,9 +108,11 @@ browser: .venv/test/ready
 rust:
 	@command -v cargo >/dev/null || { echo "lakegate needs Rust 1.95 or later: https://rustup.rs"; exit 2; }
 
-.venv/trino/ready:
+.venv/trino/ready: PACKAGE := trino-server=434
+.venv/seaweedfs/ready: PACKAGE := seaweedfs=4.18
+.venv/trino/ready .venv/seaweedfs/ready:
 	@command -v micromamba >/dev/null || { echo "this needs micromamba: https://mamba.readthedocs.io"; exit 2; }
-	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge trino-server=434
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge $(PACKAGE)
 	@touch $@
 
 # Each set of Python tools has an environment of its own, because their pins conflict.
