@@ -5,24 +5,34 @@ use std::sync::Arc;
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use lakegate_context::{DatasetContext, Error, Result};
 use lakegate_model::{Column, ColumnType, Format, ReadOptions, Schema};
+use lakegate_privacy::Mask;
 use lakegate_reader::{Records, SchemaHints};
 use lakegate_sql::TimeTravel;
 use lakegate_store::MemoryObject;
 use lakegate_table::{AsOf, IcebergTable, Table};
 use serde_json::json;
 
-pub(super) fn records(cx: DatasetContext, travel: Option<TimeTravel>) -> Result<Records> {
-    let as_of = match travel {
-        None if let Some(table) = Table::of(cx).iceberg()? => return table.records(AsOf::Now),
-        None => return Table::of(cx).snapshot()?.records(),
-        Some(TimeTravel::Version(id)) => {
+pub(super) fn masked_records(cx: DatasetContext, travel: Option<TimeTravel>) -> Result<Records> {
+    let (table, mut dataset) = (Table::of(cx), cx.dataset.clone());
+    let records = match if travel.is_some() { iceberg(cx).map(Some) } else { table.iceberg() }? {
+        None => table.snapshot()?.records()?,
+        Some(iceberg) => {
+            dataset.upstream_aliases.0.extend(iceberg.renames()?.0);
+            iceberg.records(travel.map_or(Ok(AsOf::Now), as_of).map_err(Error::Invalid)?)?
+        }
+    };
+    Ok(Mask::of(cx.environment, &dataset).records(&records))
+}
+
+fn as_of(travel: TimeTravel) -> Result<AsOf, String> {
+    match travel {
+        TimeTravel::Version(id) => {
             id.parse().map(AsOf::Snapshot).map_err(|_| format!("`{id}` is not the id of a snapshot"))
         }
-        Some(TimeTravel::Timestamp(text)) => time(&text)
+        TimeTravel::Timestamp(text) => time(&text)
             .map(AsOf::Time)
             .ok_or_else(|| format!("`{text}` is no time; write one like '2026-01-31 09:00:00'")),
-    };
-    iceberg(cx)?.records(as_of.map_err(Error::Invalid)?)
+    }
 }
 
 /// In UTC, unless it says otherwise.

@@ -67,14 +67,15 @@ impl<'a> Table<'a> {
 
     /// Values are masked here, so that no expression ever sees one.
     pub(crate) fn open(self, lake: LakeContext, travel: Option<TimeTravel>) -> Result<Records> {
-        let masked = |dataset, records: Records| Mask::of(lake.environment, dataset).records(&records);
         match self {
-            Self::Curated(dataset) => Ok(masked(dataset, history::records(lake.dataset(dataset), travel)?)),
+            Self::Curated(dataset) => history::masked_records(lake.dataset(dataset), travel),
             _ if travel.is_some() => {
                 Err(Error::Invalid("only a dataset's own table has earlier versions".into()))
             }
             Self::Snapshots(dataset) => history::snapshots(lake.dataset(dataset)),
-            Self::Quarantine(dataset) => Ok(masked(dataset, open_quarantine(lake.dataset(dataset))?)),
+            Self::Quarantine(dataset) => {
+                Ok(Mask::of(lake.environment, dataset).records(&open_quarantine(lake.dataset(dataset))?))
+            }
             Self::Monitoring(name) => monitoring::table(lake, name)?
                 .map(|records| super::masking::masked(lake, name, records))
                 .ok_or_else(|| Error::NotFound(format!("there is no table `system.monitoring.{name}`"))),

@@ -1,14 +1,14 @@
 //! Reading a dataset's Iceberg table, now or as it was.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use arrow::array::AsArray;
 use chrono::{DateTime, Utc};
 use lakegate_context::{Error, Result};
 use lakegate_iceberg::{LiveFile, Metadata, Schema, Snapshot, Table};
-use lakegate_model::{Column, ColumnType, Limits, Location, catalog_names};
+use lakegate_model::{Aliases, Column, ColumnType, Limits, Location, catalog_names};
 use lakegate_reader::Records;
 use lakegate_store::Entry;
 
@@ -52,6 +52,12 @@ impl<'a> IcebergTable<'a> {
         let mut snapshots = self.load()?.map(|table| table.metadata.snapshots).unwrap_or_default();
         snapshots.sort_by_key(Snapshot::committed_at);
         Ok(snapshots)
+    }
+
+    /// The names that other engines have given its columns, so that a sensitive one stays so.
+    pub fn renames(&self) -> Result<Aliases> {
+        let renames = self.load()?.map(|table| table.metadata.renames()).unwrap_or_default();
+        Ok(Aliases(renames.into_iter().map(|(former, now)| (former, vec![now])).collect()))
     }
 
     /// With all the columns that a query engine sees.
@@ -219,6 +225,11 @@ impl<'a> IcebergSnapshot<'a> {
             }
         }
         Ok(kept)
+    }
+
+    /// The columns that another engine has renamed or dropped, so that their values cannot be searched.
+    pub fn former_columns(&self) -> Result<BTreeSet<String>> {
+        self.table.as_ref().map_or(Ok(BTreeSet::new()), Table::former_paths)
     }
 
     /// Where the table lies, if lakegate may not delete there, and whether that is because its properties forbid it.
