@@ -616,6 +616,15 @@ def test_time_travel_masks_sensitive_columns(lake):
     assert "ada@" not in lake.run("peek", "lake/curated/t").stdout
 
 
+def test_a_sensitive_column_stays_masked_as_a_partition_key_and_under_another_name(lake):
+    lake.dataset('sensitive = ["email", "born"]\npartition_by = ["day(born)"]')
+    lake.load("a.csv", "id,email,born\n1,ada@example.org,1980-01-02\n")
+    assert "1980" not in lake.run("peek", "lake/curated/t").stdout
+    edit_with_pyiceberg(lake, lambda table: table.update_schema().rename_column("email", "mail").commit())
+    assert "ada@" not in lake.run("sql", "SELECT mail FROM t").stdout
+    assert "ada@" in lake.run("sql", "SELECT mail FROM t", "--reveal").stdout
+
+
 def test_a_table_without_rows_keeps_its_columns(lake):
     lake.dataset('partition_by = ["region"]')
     lake.load("0.csv", "id,region,email\n")
