@@ -1,11 +1,10 @@
 //! How the records of one object become rows of its table's files.
 
-use std::iter::repeat_n;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use arrow::array::{ArrayRef, DictionaryArray, Int32Array, RecordBatch, StringArray};
 use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use lakegate_context::Result;
 use lakegate_iceberg::{Metadata, PartitionRule};
 use lakegate_model::{Column, Hold, HoldCause, catalog_name, find_column};
@@ -42,7 +41,13 @@ impl IcebergLayout {
     }
 
     pub(crate) fn of(partitioner: Partitioner, metadata: &Metadata) -> Self {
-        Self { schema: metadata.schema().arrow(), rules: partitioner.rules(), partitioner, clash: None }
+        // A dictionary is much quicker to encode, but rows that wait for their partition cannot keep one.
+        let as_written = |field: &FieldRef| match field.name() == RUN_COLUMN && partitioner.is_constant() {
+            true => Arc::new((**field).clone().with_data_type(Self::run("", 0).data_type().clone())),
+            false => Arc::clone(field),
+        };
+        let schema = Schema::new(Vec::from_iter(metadata.schema().arrow().fields().iter().map(as_written)));
+        Self { schema: schema.into(), rules: partitioner.rules(), partitioner, clash: None }
     }
 
     /// In the order that a table of plain Parquet has, so that `SELECT *` keeps its meaning.
@@ -86,7 +91,7 @@ impl IcebergLayout {
 
     /// The column for `rows` of one run.
     pub fn run(id: &str, rows: usize) -> ArrayRef {
-        Arc::new(StringArray::from_iter_values(repeat_n(id, rows)))
+        Arc::new(DictionaryArray::new(Int32Array::from_value(0, rows), Arc::new(StringArray::from(vec![id]))))
     }
 }
 
