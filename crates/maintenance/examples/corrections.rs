@@ -14,6 +14,10 @@ use lakegate_model::Location;
 use lakegate_store::memory::{MemoryStore, Transport};
 use lakegate_store::{PutMode, Store};
 
+/// As in the binaries.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const CONFIG: &str = "lake = 's3://lake'\n[datasets.d]\non_overwrite = 'replace'";
 
 /// Enough for several checkpoints of the table's log, whose cost is thus part of the mean.
