@@ -163,7 +163,8 @@ impl<'a> Listing<'a> {
                 files.sort_by_key(|entry| Reverse(entry.modified));
                 files.truncate(limit);
             }
-            let metadata = TableMetadata::document(cx).get()?;
+            let metadata = TableMetadata::stored(cx)?;
+            // It has been converted meanwhile.
             if metadata.as_ref().is_some_and(|metadata| metadata.iceberg.is_some()) {
                 return crate::Table::of(cx).snapshot()?.newest_records(limit);
             }

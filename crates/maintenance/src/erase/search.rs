@@ -62,10 +62,13 @@ impl<'a> Search<'a> {
             }
             let snapshot = Table::of(self.cx).snapshot()?;
             self.is_behind = false;
-            self.look_at(&snapshot)?;
-            let now = snapshot.progress()?;
-            if !self.is_behind || progress.replace(now) == Some(now) {
-                return Ok(());
+            let (looked, now) = (self.look_at(&snapshot), snapshot.progress()?);
+            let is_stuck = progress.replace(now) == Some(now);
+            match looked {
+                // Another erasure has deleted the snapshot's manifests.
+                Err(Error::Store(NotFound(_))) if !is_stuck => {}
+                Ok(()) if self.is_behind && !is_stuck => {}
+                looked => return looked,
             }
         }
     }
