@@ -1,4 +1,4 @@
-"""Times a load into Iceberg beside one into plain Parquet, and weighs the metadata of many small ones. Linux only."""
+"""Times a load into Iceberg beside plain Parquet, and weighs the metadata of many small loads. Linux only."""
 
 import argparse
 import tempfile
@@ -35,20 +35,21 @@ def live_metadata(folder: Path) -> tuple[int, int]:
     table = StaticTable.from_metadata(str(folder))
     files = {table.metadata_location, *(logged.metadata_file for logged in table.metadata.metadata_log)}
     for snapshot in table.snapshots():
-        files |= {snapshot.manifest_list, *(manifest.manifest_path for manifest in snapshot.manifests(table.io))}
+        files |= {
+            snapshot.manifest_list,
+            *(manifest.manifest_path for manifest in snapshot.manifests(table.io)),
+        }
     return len(table.snapshots()), sum(Path(file.removeprefix("file://")).stat().st_size for file in files)
 
 
 def small(binary: Path, folder: Path, count: int) -> None:
     source = data(folder, "payments(folder, 20, 'csv')")
-    for name, is_alone in [("as one backlog", False), ("each with a commit of its own", True)]:
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            root = Path(scratch)
-            lake(root, [source] * count, f'table_format = "iceberg"\n{CONFIG}', RULES)
-            named = [path.relative_to(root) for path in (root / "lake/landing/payments").iterdir() if is_alone]
-            reading = measure([binary, "run", "--json", *named], root)
-            snapshots, size = live_metadata(root / "lake/curated/payments")
-            print(f"{count:,} objects, {name}: {reading.seconds:.0f} s, {snapshots} snapshots, {size / 1e6:.2f} MB")
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        root = Path(scratch)
+        lake(root, [source] * count, f'table_format = "iceberg"\n{CONFIG}', RULES)
+        reading = measure([binary, "run", "--json"], root)
+        snapshots, size = live_metadata(root / "lake/curated/payments")
+    print(f"{count:,} objects: {reading.seconds:.0f} s, {snapshots} snapshots, {size / 1e6:.2f} MB")
 
 
 if __name__ == "__main__":
