@@ -126,7 +126,7 @@ expect = [{ name = "a", sql = " " }, { name = "A", sql = "true", on_violation = 
     Error 7:11 []: `include` lists nothing
       add a glob, or remove the key to take every file
     Error 8:17 "$date": unknown partition key `$date`
-      write `$event_date`, a column, or `day(COLUMN)`
+      write `$event_date`, a column, `day(COLUMN)` or `bucket(16, COLUMN)`
     Error 8:33 "day": two levels of folders would be named `day`
       remove one of them
     Error 9:25 {mm}: unknown field `{mm}`
