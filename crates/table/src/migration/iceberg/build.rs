@@ -11,7 +11,7 @@ use lakegate_ledger::{AttemptId, Output, Staging};
 use lakegate_model::Column;
 use lakegate_store::par_map;
 
-use super::{TAKEN, has_taken, name_of};
+use super::{TAKEN, has_ended, has_taken, name_of};
 use crate::compaction::packed;
 use crate::iceberg::files::noted_partition;
 use crate::iceberg::{DATA, EPOCH, ErasedRows, IcebergTable, RUN_COLUMN, run_column};
@@ -41,6 +41,9 @@ impl<'a> Builder<'_, 'a> {
             ..
         } = *self;
         let found = if dry_run { catalog.load() } else { catalog.load_for_change() }?;
+        if has_ended(*cx, self.number)? {
+            return Ok(None);
+        }
         if let Some(is_taken) = found.as_ref().and_then(|table| has_taken(table, self.number, migration)) {
             return Ok(Some(is_taken));
         }

@@ -38,6 +38,11 @@ fn has_taken(table: &Table, number: u32, migration: &Migration) -> Option<bool> 
     (says(TAKEN) || says(GIVEN_UP)).then(|| says(TAKEN))
 }
 
+/// To be asked after a table is loaded: it names its last migration only, and a later one may have followed.
+fn has_ended(cx: DatasetContext, number: u32) -> Result<bool> {
+    Ok(TableMetadata::document(cx).get()?.is_none_or(|metadata| metadata.migrations >= number))
+}
+
 /// The table that a migration leads to. None for plain Parquet.
 fn target_of<'a>(
     cx: DatasetContext<'a>,
@@ -111,6 +116,9 @@ pub(super) fn fence(
     let Some(target) = target_of(cx, before, migration)? else { return Ok(true) };
     loop {
         let Some(table) = target.catalog.load_for_change()? else { return Ok(true) };
+        if has_ended(cx, number)? {
+            return Ok(false);
+        }
         if let Some(is_taken) = has_taken(&table, number, migration) {
             return Ok(!is_taken);
         }
