@@ -520,6 +520,9 @@ Resources:
               - !Sub
                 - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}quarantine/*
                 - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+              - !Sub
+                - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}iceberg/*
+                - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
           - Sid: State
             Effect: Allow
             Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]

@@ -7,10 +7,11 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use lakegate_config::{Audit, Dataset, RemoteEngine, Upsert};
+use lakegate_config::{Audit, Dataset, RemoteEngine, Upsert, UpsertTarget};
 use lakegate_context::{LakeContext, Result};
 use lakegate_ingest::announce;
-use lakegate_model::RunResult;
+use lakegate_model::{Cdc, RunResult};
+use lakegate_upsert::UpsertTable;
 
 use crate::pushdown::{self, Merged, Trino};
 use crate::remote::{Athena, Bounded, has_time};
@@ -61,7 +62,7 @@ impl<'a> Auditor<'a> {
 
     /// Brings an Iceberg table up to date. Doing it again changes nothing.
     pub fn merge(&self, dataset: &Dataset, upsert: &Upsert) -> Result<Merged> {
-        let merged = self.run_merge(upsert)?;
+        let merged = self.run_merge(dataset, upsert)?;
         self.turns_of_upsert(dataset)?.forget_attempts()?;
         Ok(merged)
     }
@@ -70,8 +71,9 @@ impl<'a> Auditor<'a> {
         let Some(upsert @ Upsert { schedule: Some(schedule), .. }) = &dataset.upsert else { return Ok(None) };
         let turns = self.turns_of_upsert(dataset)?;
         let Some(turn) = turns.due(schedule, self.lake.now()) else { return Ok(None) };
-        let Some(mut turns) = self.begin_attempt(turns)? else { return Ok(None) };
-        let merged = self.run_merge(upsert)?;
+        let begun = if upsert.is_local() { Some(turns) } else { self.begin_attempt(turns)? };
+        let Some(mut turns) = begun else { return Ok(None) };
+        let merged = self.run_merge(dataset, upsert)?;
         turns.complete(turn, None);
         turns.save()?;
         Ok(Some(merged))
@@ -86,11 +88,31 @@ impl<'a> Auditor<'a> {
         if has_time(self.lake.environment) { turns.begin_attempt(self.lake.now()) } else { Ok(None) }
     }
 
-    fn run_merge(&self, upsert: &Upsert) -> Result<Merged> {
-        let engine = self.connect(&upsert.engine)?;
-        let Upsert { source, table: target, catalog, location, key, latest_by, .. } = upsert.clone();
-        let upsert = pushdown::Upsert { source, target, catalog, location, key, latest_by };
-        Ok(pushdown::merge(&engine, &upsert)?)
+    fn run_merge(&self, dataset: &Dataset, upsert: &Upsert) -> Result<Merged> {
+        let cx = self.lake.dataset(dataset.valid()?);
+        let Upsert {
+            target: UpsertTarget::Remote { engine, source, table, catalog, location },
+            key,
+            latest_by,
+            ..
+        } = upsert.clone()
+        else {
+            return UpsertTable::of(cx)
+                .map_or(Ok(Merged::default()), |table| lakegate_ingest::merge(cx, &table));
+        };
+        let (delete_when, has_placeholders) =
+            (dataset.delete_when(), dataset.read.cdc == Some(Cdc::Debezium));
+        let upsert = pushdown::Upsert {
+            source,
+            target: table,
+            catalog,
+            location,
+            key,
+            latest_by,
+            delete_when,
+            has_placeholders,
+        };
+        Ok(pushdown::merge(&self.connect(&engine)?, &upsert, self.lake.now())?)
     }
 
     fn evaluate(&self, audit: &Audit, occasion: &str) -> Result<RunResult> {

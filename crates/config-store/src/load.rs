@@ -102,6 +102,12 @@ fn lint(dataset: &Dataset, source: &Arc<SourceText>) -> Vec<Diagnostic> {
             findings.push(Diagnostic { help: fault.help, ..found });
         }
     }
+    if let Some(upsert) = &dataset.upsert
+        && let Some(Err(fault)) = upsert.delete_when.as_deref().map(lakegate_sql::check_predicate)
+    {
+        let found = Diagnostic::error(source, upsert.delete_when_span.clone(), fault.message);
+        findings.push(Diagnostic { help: fault.help, ..found });
+    }
     findings
 }
 

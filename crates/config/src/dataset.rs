@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use lakegate_dqdl::Ruleset;
 use lakegate_model::services::{Role, TableName};
 use lakegate_model::{
-    Aliases, DeclaredColumn, Diagnostic, Diagnostics, Location, OnNewColumn, ReadOptions, RestCatalog,
+    Aliases, Cdc, DeclaredColumn, Diagnostic, Diagnostics, Location, OnNewColumn, ReadOptions, RestCatalog,
     RowPolicy, find_column, is_hidden,
 };
 use schemars::JsonSchema;
@@ -13,6 +13,7 @@ use serde::Deserialize;
 use crate::budget::WrittenBudget;
 use crate::catalog::{self, CatalogTable, TableFormat};
 use crate::context::{Context, check_name};
+use crate::dedupe::{self, DedupeWithin};
 use crate::document::{At, Choice, Dotted, Keyword, OneOrMore, Text, parsed};
 use crate::expectation::ExpectationTable;
 use crate::problem::Span;
@@ -59,13 +60,14 @@ pub struct Dataset {
     pub partition_by: Vec<PartitionKey>,
     /// Where a key holds its `$event_date`, and the values of columns.
     pub source_layout: Option<SourceLayout>,
-    /// The `read` table, and `nulls`.
+    /// The `read` table, `nulls` and `cdc`.
     pub read: ReadOptions,
     pub columns: Vec<DeclaredColumn>,
     pub aliases: Aliases,
     pub ignore_columns: Vec<String>,
     pub clean: Vec<CleanStep>,
     pub dedupe_by: Vec<String>,
+    pub dedupe_within: DedupeWithin,
     pub sensitive: Vec<String>,
     /// The `clean` of other datasets whose records these settings read, as those of an audit do.
     pub upstream_clean: Vec<CleanStep>,
@@ -145,6 +147,10 @@ impl Keyword for OnNewColumn {
     const WORDS: &[(&str, Self)] = &[("add", Self::Add), ("ignore", Self::Ignore), ("hold", Self::Hold)];
 }
 
+impl Keyword for Cdc {
+    const WORDS: &[(&str, Self)] = &[("dms", Self::Dms), ("debezium", Self::Debezium)];
+}
+
 impl Keyword for RowPolicy {
     const WORDS: &[(&str, Self)] = &Self::NAMES;
 }
@@ -185,6 +191,7 @@ impl Dataset {
             ignore_columns: Vec::new(),
             clean: Vec::new(),
             dedupe_by: Vec::new(),
+            dedupe_within: DedupeWithin::default(),
             sensitive: Vec::new(),
             upstream_clean: Vec::new(),
             upstream_aliases: Aliases::default(),
@@ -206,6 +213,15 @@ impl Dataset {
             |path| find_column(self.clean.iter().map(|step| step.column.as_str()), path).is_some();
         let times = self.partition_by.iter().filter(|key| matches!(key, PartitionKey::Time(..)));
         times.filter_map(PartitionKey::column).filter(|path| !is_cleaned(path)).map(str::to_owned).collect()
+    }
+
+    /// SQL that is true of the records that delete a row.
+    pub fn delete_when(&self) -> Option<String> {
+        let own = self.upsert.as_ref().and_then(|upsert| upsert.delete_when.clone());
+        match (self.read.cdc.map(Cdc::delete_when), own) {
+            (Some(logged), Some(own)) => Some(format!("{logged} OR ({own}\n)")),
+            (logged, own) => logged.or(own),
+        }
     }
 
     pub fn accepts(&self, key: &str) -> bool {
@@ -289,7 +305,13 @@ pub(crate) struct DatasetTable {
     clean: Dotted<String>,
     /// The columns of a key. Each file keeps the first record of a key, and the rest count as dropped.
     dedupe_by: Vec<String>,
-    upsert: Option<At<UpsertTable>>,
+    /// Where `dedupe_by` looks for a key: in the same `object`, also in what was loaded within some time, or in the
+    /// whole `dataset`. Default: object.
+    #[schemars(example = &"7 days", example = &"dataset")]
+    dedupe_within: Option<Text>,
+    /// The records are changes to a database's rows, as AWS DMS or Debezium writes them.
+    cdc: Option<Choice<Cdc>>,
+    pub(crate) upsert: Option<At<UpsertTable>>,
     /// Columns whose values are masked in the terminal, profiles, suggested rules and the report.
     sensitive: Vec<Text>,
     /// Whether each curated record gets its source and line as columns.
@@ -352,10 +374,7 @@ pub(crate) fn read<'a>(
         alert_above: keys.alert_above.as_ref().and_then(|budget| Budget::read(budget, report)),
         hold_above: keys.hold_above.as_ref().and_then(|budget| Budget::read(budget, report)),
         owner: keys.owner.clone(),
-        upsert: keys
-            .upsert
-            .as_ref()
-            .and_then(|keys| upsert::read(keys, table.as_ref(), context.lake, report)),
+        upsert: None,
         table,
         table_format: keys.table_format.as_ref().map(|choice| choice.0),
         catalog: None,
@@ -364,17 +383,24 @@ pub(crate) fn read<'a>(
         upstream_aliases: Aliases::default(),
         provenance: keys.provenance,
         partition_by,
-        read: ReadOptions { nulls: keys.nulls.clone(), ..read::options(&keys.read, report) },
+        read: ReadOptions {
+            nulls: keys.nulls.clone(),
+            cdc: keys.cdc.as_ref().map(|choice| choice.0),
+            ..read::options(&keys.read, report)
+        },
         columns,
         aliases: aliases::read(&keys.aliases, report),
         ignore_columns: keys.ignore_columns.iter().map(|name| name.to_string()).collect(),
         clean: clean::read_steps(&keys.clean, report),
         dedupe_by: keys.dedupe_by.clone(),
+        dedupe_within: parsed(&keys.dedupe_within, report, |text| dedupe::parse(text, &keys.dedupe_by))
+            .unwrap_or_default(),
         references: reference::read_all(&keys.references, context),
         errors: rules.errors,
         config_version: None,
     };
     dataset.catalog = keys.catalog.as_ref().and_then(|keys| catalog::read(keys, &dataset, report));
+    dataset.upsert = keys.upsert.as_ref().and_then(|keys| upsert::read(keys, &dataset, context));
     aliases::check_ignored(&keys.ignore_columns, &dataset, report);
     // The default folders of a bad name could be anywhere, so they are not compared with others.
     report.ok(name.span(), check_name("dataset", name, &context.dataset_names))?;

@@ -36,14 +36,16 @@ pub(crate) fn check(report: &Report, lake: &Location, lake_span: Span, datasets:
     check_tables(datasets, report);
 }
 
-fn folders_of<'a>(written: &'a Written<'_>) -> [Folder<'a>; 3] {
+fn folders_of<'a>(written: &'a Written<'_>) -> impl Iterator<Item = Folder<'a>> {
     let Written { dataset, keys, .. } = written;
     let folders = [
         ("source", &dataset.source, &keys.source),
         ("curated", &dataset.curated, &keys.curated),
         ("quarantine", &dataset.quarantine, &keys.quarantine),
     ];
-    folders.map(|(key, location, entry)| Folder {
+    let upsert = dataset.upsert.as_ref().filter(|upsert| upsert.is_local()).zip(keys.upsert.as_ref());
+    let upsert = upsert.and_then(|(upsert, keys)| Some(("upsert", upsert.location()?, &keys.location)));
+    folders.into_iter().chain(upsert).map(|(key, location, entry)| Folder {
         location,
         description: format!("the {key} folder of `{}`", dataset.name),
         source_of: (key == "source").then_some(dataset),

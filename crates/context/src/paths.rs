@@ -11,6 +11,9 @@
 //!   pending/KEY-000001.RUN                   the ticket of a commit that the index may not have
 //!   ledger/KEY/000001.visible                the mark of a commit that a snapshot of the Iceberg table has taken
 //!   iceberg/                                 the commits that wait for a snapshot, erased rows by run, and orphans
+//!   keys/EPOCH/                              the index of loaded keys
+//!   upsert/                                  the runs that the upsert table has, and its tombstones
+//!   unmerged/KEY-000001                      a retraction or replacement that the upsert table has yet to follow
 //!   index/                                   a checkpoint of all ledgers
 //!   outbox/KEY-000001                        a commit that Glue or the event bus has yet to hear of
 //!   contents/CONTENT.json                    the keys under which some bytes were loaded
@@ -73,6 +76,18 @@ impl StatePaths {
 
     pub fn iceberg(&self) -> Location {
         self.root.join("iceberg")
+    }
+
+    pub fn keys(&self) -> Location {
+        self.root.join("keys")
+    }
+
+    pub fn upsert(&self) -> Location {
+        self.root.join("upsert")
+    }
+
+    pub fn unmerged(&self) -> Location {
+        self.root.join("unmerged")
     }
 
     pub fn outbox(&self) -> Location {

@@ -23,6 +23,11 @@ pub struct Ruleset {
 }
 
 impl Ruleset {
+    pub fn empty() -> Self {
+        let source = SourceText::new("", "");
+        Self { source, rules: Vec::new(), analyzers: Vec::new(), warnings: Vec::new(), parts: Vec::new() }
+    }
+
     /// The rules and analyzers of all `rulesets`, in order.
     pub fn joined(rulesets: impl IntoIterator<Item = Self>) -> Option<Self> {
         rulesets.into_iter().reduce(|mut all, next| {

@@ -80,6 +80,11 @@ impl<'a> Change<'a> {
         self.removed.extend(deletes.filter(|path| !needed.contains(path)).cloned());
     }
 
+    /// Takes out the delete files of `files`, whose positions the caller writes again.
+    pub fn remove_deletes(&mut self, files: &[LiveFile]) {
+        self.removed.extend(files.iter().flat_map(|live| &live.delete_files).cloned());
+    }
+
     /// Takes every file out.
     pub fn clear(&mut self) {
         self.clears = true;
@@ -200,7 +205,10 @@ impl<'a> Change<'a> {
         for file in self.added.iter().cloned() {
             let Snapshot { snapshot_id, sequence_number: sequence, .. } = *snapshot;
             let entry = Entry { status: Status::Added, snapshot_id, sequence, file_sequence: sequence, file };
-            groups.entry((entry.file.spec_id, false, None)).or_default().push(entry);
+            groups
+                .entry((entry.file.spec_id, entry.file.content != Content::Data, None))
+                .or_default()
+                .push(entry);
         }
         let mut written = Vec::new();
         for (number, entries) in groups.into_values().enumerate() {
@@ -234,7 +242,9 @@ impl<'a> Change<'a> {
     }
 
     fn summary(&self, parent: Option<&Snapshot>, gone: &[DataFile]) -> BTreeMap<String, String> {
-        let operation = match (self.operation, self.added.is_empty(), gone.is_empty()) {
+        let [adds_rows, adds_deletes] = [Content::Data, Content::PositionDeletes]
+            .map(|content| self.added.iter().any(|it| it.content == content));
+        let operation = match (self.operation, !adds_rows, gone.is_empty() && !adds_deletes) {
             (Operation::Replace, ..) => "replace",
             (_, _, true) if !self.clears => "append",
             (_, true, _) => "delete",

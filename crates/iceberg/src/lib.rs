@@ -7,6 +7,7 @@ mod catalog;
 mod change;
 mod expire;
 mod metrics;
+mod position_deletes;
 mod read;
 mod spec;
 mod table;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use lakegate_config::{Dataset, OnDuplicate, OnOverwrite, OnWiderValue};
+use lakegate_config::{Dataset, DedupeWithin, OnDuplicate, OnOverwrite, OnWiderValue};
 use lakegate_context::{DatasetContext, Error, HashingObject, Result, run_id};
+use lakegate_keys::{Asker, KeyIndex};
 use lakegate_ledger::{
     Action, AttemptId, Claim, Commit, ContentHash, Control, Disposition, Etag, KeyId, KeyState, Ledger,
     Marker, Removal, Scope, Staging, control,
@@ -19,6 +20,7 @@ use lakegate_table::{Founder, TableState, Withdrawal, key_columns, known_columns
 
 use crate::discover::landing_time;
 use crate::duplicate;
+use crate::keys::{self, Keys};
 use crate::migrate::{finish_migration, migrate};
 use crate::run::RunOptions;
 use crate::sink::{Destination, Finished, StagingSink};
@@ -51,8 +53,8 @@ pub(crate) enum ReplaySource<'a> {
 
 pub(crate) enum Prepared {
     Ready(Box<Commit>, Vec<Sample>),
-    /// Another attempt has changed the schema, so the records have to be typed again.
-    SchemaMoved,
+    /// Another attempt has changed the schema or loaded some of the same keys, so the records have to be read again.
+    Outdated,
     /// As the object is read today, it does not have the selected records.
     OtherRecords,
 }
@@ -79,7 +81,19 @@ impl Attempt<'_> {
 
     /// Only a commit that is ready leaves anything in `staging`.
     pub(crate) fn prepare(&self, staging: &Staging) -> Result<Prepared> {
-        let prepared = self.evaluate(staging, suppressions(self.cx, self.control)?, None);
+        let asker = || self.asker(staging);
+        let Keys::Ready(keys) = keys::open(self.cx, self.control, asker, self.options.dry_run)? else {
+            return Ok(Prepared::Outdated);
+        };
+        let prepared =
+            match self.evaluate(staging, keys.as_deref(), suppressions(self.cx, self.control)?, None) {
+                Err(error)
+                    if !self.options.dry_run && keys.is_some_and(|keys| keys.is_outdated_by(&error)) =>
+                {
+                    Ok(Prepared::Outdated)
+                }
+                prepared => prepared,
+            };
         if !matches!(&prepared, Ok(Prepared::Ready(commit, _)) if commit.result.loaded) {
             staging.discard();
         }
@@ -88,12 +102,13 @@ impl Attempt<'_> {
 
     /// A commit that holds the object, which is hashed but not parsed.
     pub(crate) fn refuse(&self, staging: &Staging, hold: Hold) -> Result<Prepared> {
-        self.evaluate(staging, None, Some(hold))
+        self.evaluate(staging, None, None, Some(hold))
     }
 
     fn evaluate(
         &self,
         staging: &Staging,
+        keys: Option<&KeyIndex>,
         erased: Option<Arc<SuppressionList>>,
         refusal: Option<Hold>,
     ) -> Result<Prepared> {
@@ -102,7 +117,8 @@ impl Attempt<'_> {
         let (mut info, landed_at) = self.begin(&source);
         let table = TableState::load(cx)?;
         let shorter = self.shorter_version()?;
-        let pipeline = self.pipeline(&table, &info, landed_at, erased.clone(), shorter.is_some())?;
+        let pipeline =
+            Pipeline { keys, ..self.pipeline(&table, &info, landed_at, erased.clone(), shorter.is_some())? };
         let is_iceberg = table.metadata().iceberg.is_some();
         let (mut evaluation, sink) = match refusal {
             Some(hold) => (Evaluation::broken_off(hold, Rows::default()), None),
@@ -147,7 +163,7 @@ impl Attempt<'_> {
             widening.widening.iter_mut().for_each(|(run, _)| run.clone_from(&widens_for));
             staging.discard();
             return match migrate(cx, self.control.migrations_done(), &widening) {
-                Ok(_) => Ok(Prepared::SchemaMoved),
+                Ok(_) => Ok(Prepared::Outdated),
                 // As when a value that was loaded just now does not fit. The wider ones then wait in quarantine.
                 Err(Error::Invalid(_) | Error::Catalog(ServiceError { is_transient: false, .. })) => {
                     let dataset = &Dataset { on_wider_value: OnWiderValue::Quarantine, ..dataset.clone() };
@@ -164,12 +180,13 @@ impl Attempt<'_> {
         {
             // A migration changes the table before it changes the stored schema.
             if control(cx)?.migrations > self.control.migrations {
-                return Ok(Prepared::SchemaMoved);
+                return Ok(Prepared::Outdated);
             }
             evaluation = Evaluation::broken_off(clash, evaluation.rows);
         }
 
-        let (mut action, mut withdrawn, mut outputs) = (Action::Hold, None, Vec::new());
+        let (mut action, mut withdrawn, mut outputs, mut precedents) =
+            (Action::Hold, None, Vec::new(), Vec::new());
         if let Some(sink) = sink.filter(|_| evaluation.hold.is_none()) {
             let Finished { curated, quarantine, is_tagged } = sink.finish(&info, &mut evaluation)?;
             let dialect = evaluation.dialect.as_ref();
@@ -180,7 +197,7 @@ impl Attempt<'_> {
                 && let Some(widened) = with_ill_typed(cx, erased, file, key, dialect)?
             {
                 staging.discard();
-                return self.evaluate(staging, Some(widened), None);
+                return self.evaluate(staging, keys, Some(widened), None);
             }
             // Until a record is curated nothing depends on the types, and a bad first object should not fix them.
             let grows = evaluation.rows.curated > 0 && !options.dry_run;
@@ -190,7 +207,7 @@ impl Attempt<'_> {
                 attempt: staging.attempt(),
             };
             if grows && !table.grow_to(&evaluation.schema, dialect, is_tagged, founder)? {
-                return Ok(Prepared::SchemaMoved);
+                return Ok(Prepared::Outdated);
             }
             let removal = self.removal(&content, shorter, &mut evaluation)?;
             outputs = match &removal.superseded {
@@ -202,6 +219,11 @@ impl Attempt<'_> {
                 None => curated.iter().map(|output| output.target(dataset)).collect(),
             };
             outputs.extend(quarantine.iter().map(|quarantine| quarantine.file.target(dataset)));
+            // Last, since a rival with one of these keys now waits for the commit.
+            if !keys.map_or(Ok(true), |keys| keys.claim(std::mem::take(&mut evaluation.new_keys)))? {
+                return Ok(Prepared::Outdated);
+            }
+            precedents = std::mem::take(&mut evaluation.precedents);
             action =
                 Action::Load { curated, quarantine, removes: removal.files, supersedes: removal.superseded };
             withdrawn = removal.withdrawn;
@@ -233,6 +255,8 @@ impl Attempt<'_> {
             committed_at: Utc::now(),
             erasures: self.control.erasures,
             migrations: self.control.migrations_done(),
+            key_epoch: self.control.keys.number,
+            precedents,
             has_released,
             action,
             result,
@@ -301,6 +325,7 @@ impl Attempt<'_> {
                 .or(self.dedupe_hold()?)
                 .or_else(|| key_columns::hold(dataset, key)),
             erased,
+            keys: None,
             selection,
             is_loaded: mode.load_to_extend().is_some(),
             is_first: table.is_new(),
@@ -350,23 +375,58 @@ impl Attempt<'_> {
                 Vec::from_iter(load.action.quarantine().map(|quarantine| quarantine.file.place.clone()));
             return Ok(Removal { files, ..Removal::default() });
         }
+        // An export that fails often leaves an empty file.
+        if self.cx.dataset.on_overwrite == OnOverwrite::Replace
+            && evaluation.rows.read == 0
+            && !matches!(self.mode, Mode::Reprocess(_))
+        {
+            let notice =
+                "it has no records, and so replaces nothing; `lakegate retract` takes the earlier ones out";
+            evaluation.notices.extend(self.state.has_loaded_records().then(|| notice.to_owned()));
+            return Ok(Removal::default());
+        }
+        let Some((scope, content)) = self.scope(content, shorter) else { return Ok(Removal::default()) };
+        let mut removal = Ledger::of(self.cx).supersede(&KeyId::of(self.key), self.state, scope, content)?;
+        removal
+            .withdrawn
+            .iter_mut()
+            .try_for_each(|it| keys::note_duplicates(self.cx, self.control, self.key, it))?;
+        Ok(removal)
+    }
+
+    /// Which commits a first load or a reprocess of `content` ends: those of the key, or those on some content.
+    fn scope<'s>(
+        &self,
+        content: &'s ContentHash,
+        shorter: Option<&'s Marker>,
+    ) -> Option<(Scope, &'s ContentHash)> {
         let is_reprocess = matches!(self.mode, Mode::Reprocess(_));
-        let (scope, content) = match (self.cx.dataset.on_overwrite, shorter) {
-            // An export that fails often leaves an empty file.
-            (OnOverwrite::Replace, _) if evaluation.rows.read == 0 && !is_reprocess => {
-                let notice = "it has no records, and so replaces nothing; `lakegate retract` takes the earlier ones out";
-                evaluation.notices.extend(self.state.has_loaded_records().then(|| notice.to_owned()));
-                return Ok(Removal::default());
-            }
-            (OnOverwrite::Replace, _) => (Scope::Key, content),
-            (_, Some(shorter)) => (Scope::Extends(shorter.sequence), &shorter.content),
+        match (self.cx.dataset.on_overwrite, shorter) {
+            (OnOverwrite::Replace, _) => Some((Scope::Key, content)),
+            (_, Some(shorter)) => Some((Scope::Extends(shorter.sequence), &shorter.content)),
             (OnOverwrite::Hold, _) if is_reprocess && !self.state.has_loaded(content) => {
-                (Scope::Key, content)
+                Some((Scope::Key, content))
             }
-            _ if is_reprocess => (Scope::Content, content),
-            _ => return Ok(Removal::default()),
+            _ => is_reprocess.then_some((Scope::Content, content)),
+        }
+    }
+
+    /// An object is no duplicate of what it takes the place of.
+    fn asker(&self, staging: &Staging) -> Result<Asker> {
+        let key_id = KeyId::of(self.key);
+        let mut asker = Asker {
+            attempt: Some((key_id.clone(), self.state.next_sequence(), staging.attempt())),
+            extends: self.mode.load_to_extend().map(|load| load.result.run_id.clone()),
+            ..Asker::default()
         };
-        Ledger::of(self.cx).supersede(&KeyId::of(self.key), self.state, scope, content)
+        if asker.extends.is_none() && self.state.has_loaded_records() {
+            let content = self.content()?;
+            let ended = self
+                .scope(&content, self.shorter_version()?)
+                .map(|(scope, content)| self.state.ended_by(scope, content));
+            asker.supersedes.extend(ended.into_iter().flatten().map(|sequence| (key_id.clone(), sequence)));
+        }
+        Ok(asker)
     }
 
     fn overwrite_hold(&self) -> Option<Hold> {
@@ -383,6 +443,7 @@ impl Attempt<'_> {
     fn dedupe_hold(&self) -> Result<Option<Hold>> {
         let is_in_doubt = matches!(self.mode, Mode::Replay(prior, ReplaySource::Quarantine) if prior.has_released)
             && !self.cx.dataset.dedupe_by.is_empty()
+            && self.cx.dataset.dedupe_within == DedupeWithin::Object
             && !RowFilter::of(&*self.object, true)?.has_only_firsts();
         let reason = "`dedupe_by` cannot tell whether a copy of these records was loaded, since their object is \
                       gone or reads differently; restore it, or replay without `dedupe_by`";

@@ -54,6 +54,8 @@ pub fn defer(
             committed_at: Utc::now(),
             erasures: control(cx)?.erasures,
             migrations: 0,
+            key_epoch: 0,
+            precedents: Vec::new(),
             has_released: false,
             action: Action::Hold,
             result: Evaluation::broken_off(hold.clone(), Rows::default()).into_result(info, Vec::new()),

@@ -12,6 +12,7 @@ use lakegate_table::{Table, check_layout, delete_file, finish_rewrite, move_outp
 
 use crate::discover::accepted_key;
 use crate::outbox::{announce_commit, put_off, tell_listener};
+use crate::upsert::{follow_withdrawals, note_withdrawal};
 
 pub(crate) fn publisher(cx: DatasetContext) -> impl FnMut(Commit, Origin) -> Result<RunOutcome> {
     move |commit, origin| publish(cx, commit, origin)
@@ -94,6 +95,7 @@ fn complete(cx: DatasetContext, commit: Commit) -> Result<RunOutcome> {
     if announced.is_err() {
         put_off(cx, &commit)?;
     }
+    let has_to_merge = note_withdrawal(cx, &commit)?;
     let is_new = ledger.mark_published(&commit)?;
     if !is_new {
         check_late_result(cx, &commit)?;
@@ -101,7 +103,8 @@ fn complete(cx: DatasetContext, commit: Commit) -> Result<RunOutcome> {
         refresh_at_times(cx, &commit.result.run_id);
         tell_listener(cx, &commit.result);
     }
-    announced.map(|()| RunOutcome { is_new, ..RunOutcome::new(commit.result) })
+    let merged = if has_to_merge { follow_withdrawals(cx) } else { Ok(()) };
+    announced.and(merged).map(|()| RunOutcome { is_new, ..RunOutcome::new(commit.result) })
 }
 
 /// A worker that an erasure has overtaken may have stored its result again, after the scrubbed one was rolled up.

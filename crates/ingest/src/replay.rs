@@ -152,7 +152,7 @@ fn conclude(
     let commit;
     (commit, *samples) = match prepare_safely(attempt, &staging)? {
         Prepared::Ready(commit, samples) => (commit, samples),
-        Prepared::SchemaMoved => return Ok(Some(Step::Retry)),
+        Prepared::Outdated => return Ok(Some(Step::Retry)),
         Prepared::OtherRecords => return Ok(None),
     };
     let quarantined = |commit: &Commit| commit.action.quarantine().map(|quarantine| quarantine.hash.clone());

@@ -14,12 +14,19 @@ use lakegate_pipeline::RunOutcome;
 use lakegate_privacy::{scrub, suppressions};
 use lakegate_table::Table;
 
+use crate::keys::note_duplicates;
 use crate::migrate::finish_migration;
 use crate::publish::{publish, publisher};
+use crate::upsert::follow_withdrawals;
 
 /// Takes the records of the run whose id begins with `run_id` out of curated and quarantine.
 pub fn retract(cx: DatasetContext, run_id: &str, dry_run: bool) -> Result<RunOutcome> {
-    close(cx, run_id, Closed::Retracted, dry_run)
+    let outcome = close(cx, run_id, Closed::Retracted, dry_run)?;
+    // An earlier try may have ended just before its merge.
+    if !dry_run {
+        follow_withdrawals(cx)?;
+    }
+    Ok(outcome)
 }
 
 pub fn dismiss(cx: DatasetContext, run_id: &str, dry_run: bool) -> Result<RunOutcome> {
@@ -73,7 +80,11 @@ fn close(cx: DatasetContext, run_id: &str, how: Closed, dry_run: bool) -> Result
         let (action, withdrawn) = match how {
             Closed::Dismissed => (Action::Dismiss, None),
             Closed::Retracted => {
-                let removal = ledger.supersede(&key_id, state, Scope::Content, &prior.content)?;
+                let mut removal = ledger.supersede(&key_id, state, Scope::Content, &prior.content)?;
+                removal
+                    .withdrawn
+                    .iter_mut()
+                    .try_for_each(|it| note_duplicates(cx, &control, &prior.key, it))?;
                 (
                     Action::Retract { removes: removal.files, supersedes: removal.superseded },
                     removal.withdrawn,

@@ -1,5 +1,6 @@
 use lakegate_config::{Dataset, OnWiderValue};
 use lakegate_model::text::counted;
+use lakegate_upsert::UpsertTable;
 
 use crate::operations::Record;
 use crate::{Change, Error, Lake, MigrateOptions, Migrated, Result, RunOutcome, RunSummary, Sink, backlog};
@@ -33,6 +34,11 @@ pub(crate) fn migrate(
     let widening =
         Dataset { on_wider_value: OnWiderValue::Widen, max_widening_bytes: u64::MAX, ..dataset.clone() };
     let summary = backlog::release(lake, &widening, options.dry_run, on_result)?;
+    if let Some(table) = UpsertTable::of(lake.cx(dataset)).filter(|_| !options.dry_run)
+        && table.exists()?
+    {
+        lakegate_ingest::merge(lake.cx(dataset), &table)?;
+    }
     record.end((), format!("rewrote {}; {summary}", counted(files, "file")))?;
     Ok(summary)
 }

@@ -133,7 +133,8 @@ pub(crate) fn merge(lake: &Lake, dataset: &Dataset, timing: Timing) -> Result<Op
         Timing::Now => auditor.merge(dataset, upsert).map(Some),
         Timing::IfDue => auditor.merge_if_due(dataset),
     })?;
-    Ok(merged.map(|merged| (upsert.table.to_string(), merged)))
+    let name = upsert.table().map_or_else(|| format!("latest.{}", dataset.name), ToString::to_string);
+    Ok(merged.map(|merged| (name, merged)))
 }
 
 fn with_auditor<T>(lake: &Lake, work: impl FnOnce(Auditor) -> T) -> T {

@@ -52,7 +52,10 @@ pub fn export(options: &Options, name: &str, script: &str, target: &Location, ou
         reject!("a file takes the rows of one query; run other statements by themselves");
     };
     let lake = Lake::open(options)?;
-    let tables = lake.config.datasets.iter().flat_map(|dataset| [&dataset.curated, &dataset.quarantine]);
+    let tables = lake.config.datasets.iter().flat_map(|dataset| {
+        let upsert = dataset.upsert.as_ref().and_then(|upsert| upsert.location());
+        [&dataset.curated, &dataset.quarantine].into_iter().chain(upsert)
+    });
     if let Some(folder) = tables.chain([&lake.config.lake.join("_lakegate")]).find(|it| it.contains(target)) {
         reject!("only the gate writes to `{}`; put the file elsewhere", options.short(folder));
     }

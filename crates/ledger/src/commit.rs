@@ -29,10 +29,24 @@ pub struct Commit {
     pub erasures: u32,
     /// How many migrations had ended when its records were typed.
     pub migrations: u32,
+    /// The number of the index of keys that its records were checked against.
+    pub key_epoch: u32,
+    pub precedents: Vec<Precedent>,
     /// Whether this generation or an earlier one has curated or dropped a record.
     pub has_released: bool,
     pub action: Action,
     pub result: RunResult,
+}
+
+/// A run that had loaded the keys of some records of a later one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Precedent {
+    pub key_id: KeyId,
+    pub run_id: String,
+    /// The keys for which `dedupe_within` has dropped a record.
+    pub dropped: u64,
+    /// Those for which a record has failed a rule.
+    pub failed: u64,
 }
 
 /// What publishing a commit does to the lake. `removes` are the files of earlier commits that go.
@@ -151,7 +165,16 @@ impl Commit {
             ..self.result.clone()
         };
         let (attempt, committed_at) = (AttemptId::random(), Utc::now());
-        Self { sequence, attempt, committed_at, erasures, action, result, ..self.clone() }
+        Self {
+            sequence,
+            attempt,
+            committed_at,
+            erasures,
+            action,
+            result,
+            precedents: Vec::new(),
+            ..self.clone()
+        }
     }
 
     /// Generations go on counting after a run is superseded, so that no file's name is ever used twice.
@@ -234,6 +257,10 @@ struct Stored {
     erasures: u32,
     #[serde(default)]
     migrations: u32,
+    #[serde(default)]
+    key_epoch: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    precedents: Vec<Precedent>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_amendment: bool,
     has_released: bool,
@@ -268,6 +295,8 @@ impl From<Stored> for Commit {
             committed_at,
             erasures,
             migrations: stored.migrations,
+            key_epoch: stored.key_epoch,
+            precedents: stored.precedents,
             has_released,
             action,
             result,
@@ -293,6 +322,8 @@ impl From<Commit> for Stored {
             withdraws: action.supersedes().cloned(),
             erasures: commit.erasures,
             migrations: commit.migrations,
+            key_epoch: commit.key_epoch,
+            precedents: commit.precedents,
             is_amendment: action.is_amendment(),
             has_released: commit.has_released,
             quarantine_hash: action.quarantine().map(|quarantine| quarantine.hash.clone()),

@@ -28,6 +28,16 @@ pub struct Control {
     /// The last one, until it has ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub migration: Option<Migration>,
+    #[serde(default)]
+    pub keys: KeyEpoch,
+}
+
+/// Which index has the keys of every load. Records that were checked against an earlier one cannot be committed.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyEpoch {
+    pub number: u32,
+    /// Names what the keys are made of. None while no keys are kept.
+    pub definition: Option<String>,
 }
 
 impl Versioned for Control {
@@ -59,6 +69,7 @@ impl Default for Control {
             purges_done: 0,
             migrations: 0,
             migration: None,
+            keys: KeyEpoch::default(),
         }
     }
 }

@@ -8,7 +8,7 @@ use lakegate_model::Rows;
 use lakegate_store::par_map;
 use serde::{Deserialize, Serialize};
 
-use crate::commit::Commit;
+use crate::commit::{Commit, Precedent};
 use crate::ids::{KeyId, Sequence};
 use crate::key_state::KeyState;
 use crate::ledger::Ledger;
@@ -33,6 +33,9 @@ pub struct KeySummary {
     pub removed: Vec<LakePath>,
     /// The outcomes of each content's records, after all its replays, by run id.
     pub runs: BTreeMap<String, Rows>,
+    /// By run id, the runs that had loaded some of its keys before it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub precedents: BTreeMap<String, Vec<Precedent>>,
     pub loaded_at: Option<DateTime<Utc>>,
     /// The commits whose results an erasure has to look at.
     pub with_notices: Vec<Sequence>,
@@ -66,7 +69,7 @@ enum Record {
 type Index<'a> = Checkpoint<'a, Record>;
 
 impl KeySummary {
-    fn add(&mut self, Commit { key, sequence, committed_at, result, action, .. }: Commit) {
+    fn add(&mut self, Commit { key, sequence, committed_at, result, action, precedents, .. }: Commit) {
         (self.key, self.through) = (key, sequence);
         self.with_notices.extend((!result.notices.is_empty()).then_some(sequence));
         self.with_metrics
@@ -84,6 +87,16 @@ impl KeySummary {
         let withdrawn = action.supersedes().into_iter().flat_map(|superseded| superseded.runs.keys());
         for run_id in withdrawn.chain(result.closed.map(|_| &result.run_id)) {
             self.runs.remove(run_id);
+            self.precedents.remove(run_id);
+        }
+        if result.loaded
+            && !action.is_amendment()
+            && (!precedents.is_empty() || self.precedents.contains_key(&result.run_id))
+        {
+            let known = self.precedents.entry(result.run_id.clone()).or_default();
+            // A replay has judged again what had failed.
+            known.iter_mut().for_each(|earlier| earlier.failed = 0);
+            known.extend(precedents);
         }
         if result.loaded && !action.is_amendment() {
             self.loaded_at = Some(committed_at);

@@ -82,6 +82,26 @@ impl KeyState {
         self.markers.iter().zip(&self.is_live).filter_map(|(marker, is_live)| is_live.then_some(marker))
     }
 
+    /// The commits that no longer count once another supersedes those of the whole key, or those on `content`.
+    pub fn ended_by(&self, scope: Scope, content: &ContentHash) -> BTreeSet<Sequence> {
+        let ended = self.live().filter(|marker| scope == Scope::Key || marker.content == *content);
+        ended.filter(|marker| !marker.disposition.is_closed()).map(|marker| marker.sequence).collect()
+    }
+
+    /// Whether a later commit has taken the place of this one. That is for good.
+    pub fn is_superseded(&self, sequence: Sequence) -> bool {
+        self.markers
+            .iter()
+            .zip(&self.is_live)
+            .any(|(marker, is_live)| marker.sequence == sequence && !is_live)
+    }
+
+    /// For each content whose records are in the lake, the commit that loaded it and its last one.
+    pub fn loads(&self) -> impl Iterator<Item = (Sequence, Sequence)> {
+        let loaded = self.latest_markers().filter(|marker| marker.disposition.has_loaded());
+        loaded.filter_map(|last| Some((self.deciding(&last.content)?.sequence, last.sequence)))
+    }
+
     pub fn content_with_etag(&self, etag: &Etag) -> Option<&ContentHash> {
         let seen = self
             .markers

@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use lakegate_context::{DatasetContext, Doc, Error, Result, has_won};
@@ -89,16 +89,17 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// False if another commit has its number, or an erasure or a migration has begun that it knows nothing of.
+    /// False if another commit has its number, or it knows nothing of an erasure, a migration or an index of keys that
+    /// has begun.
     fn create(self, commit: &Commit) -> Result<bool> {
         let key_id = KeyId::of(&commit.key);
-        // Either counts itself first and lists the tickets second, so one of the two sees the other.
+        // Each counts itself first and lists the tickets second, so one of the two sees the other.
         self.put_ticket(&key_id, commit.sequence, &commit.result.run_id)?;
         let control = control(self.0)?;
         let is_load = matches!(commit.action, Action::Load { .. });
         let is_retraction = commit.result.closed == Some(Closed::Retracted);
         if control.erasures > commit.erasures
-            || (is_load && control.migrations > commit.migrations)
+            || (is_load && (control.migrations > commit.migrations || control.keys.number > commit.key_epoch))
             || (is_retraction && control.is_converting())
         {
             return Ok(false);
@@ -224,9 +225,7 @@ impl<'a> Ledger<'a> {
         scope: Scope,
         content: &ContentHash,
     ) -> Result<Removal> {
-        let ended = state.live().filter(|marker| scope == Scope::Key || marker.content == *content);
-        let sequences: BTreeSet<_> =
-            ended.filter(|marker| !marker.disposition.is_closed()).map(|marker| marker.sequence).collect();
+        let sequences = state.ended_by(scope, content);
         if sequences.is_empty() {
             return Ok(Removal::default());
         }
@@ -247,6 +246,7 @@ impl<'a> Ledger<'a> {
             curated,
             quarantined: quarantined.values().sum(),
             runs: quarantined.into_keys().collect(),
+            duplicates: Vec::new(),
         });
         Ok(Removal { files, superseded: Some(Superseded { scope, runs }), withdrawn })
     }

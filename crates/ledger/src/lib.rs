@@ -17,8 +17,8 @@ mod staging;
 mod ticket;
 
 pub use self::claim::Claim;
-pub use self::commit::{Action, Commit, Quarantine, Superseded};
-pub use self::control::{Control, Pause, change_control, control, pause, paused, resume};
+pub use self::commit::{Action, Commit, Precedent, Quarantine, Superseded};
+pub use self::control::{Control, KeyEpoch, Pause, change_control, control, pause, paused, resume};
 pub use self::ids::{AttemptId, ContentHash, Etag, KeyId, Sequence};
 pub use self::index::{CommittedFile, KeySummary};
 pub use self::key_state::KeyState;

@@ -1,6 +1,7 @@
 use lakegate_context::{DatasetContext, Error, Result};
 use lakegate_ledger::control;
 use lakegate_table::{Compacted, Compaction, Table, check_layout};
+use lakegate_upsert::UpsertTable;
 
 use crate::migrate::{MigrateOptions, migrate_where};
 
@@ -15,10 +16,19 @@ pub fn compact(cx: DatasetContext, compaction: Compaction) -> Result<Compacted> 
         Err(Error::Invalid(_)) if !migrated.retyped.is_empty() => Compacted::default(),
         compacted => compacted?,
     };
+    if !dry_run {
+        optimize_derived(cx)?;
+    }
     Ok(Compacted { retyped: migrated.retyped, ..compacted })
 }
 
-/// The hourly care of an Iceberg table. Counts the files that were merged.
+/// Looks after what is derived from the table: the index of its keys, and its upsert table.
+fn optimize_derived(cx: DatasetContext) -> Result<()> {
+    lakegate_keys::optimize(cx)?;
+    UpsertTable::of(cx).map_or(Ok(()), |table| table.optimize())
+}
+
+/// The hourly care of an Iceberg table, and of what is derived from any table. Counts the files that were merged.
 pub(crate) fn optimize(cx: DatasetContext) -> Result<u64> {
     // A config that does not fit the table is for the commands on that dataset to complain of.
     let optimized = match Table::of(cx).iceberg() {
@@ -26,6 +36,6 @@ pub(crate) fn optimize(cx: DatasetContext) -> Result<u64> {
         other => other.map(|_| Compacted::default()),
     };
     optimized
-        .map(|it| it.files_before)
+        .and_then(|it| optimize_derived(cx).map(|()| it.files_before))
         .or_else(|error| if error.is_about_dataset() { Ok(0) } else { Err(error) })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use lakegate_context::{DatasetContext, Result};
-use lakegate_ingest::{claim_earlier_loads, finish_migration, flush_outbox, publish_all};
+use lakegate_ingest::{claim_earlier_loads, finish_migration, flush_outbox, follow_withdrawals, publish_all};
 use lakegate_ledger::Ledger;
 use lakegate_pipeline::RunOutcome;
 use lakegate_store::Entry;
@@ -15,7 +15,7 @@ use crate::erase::purge::finish_erasure;
 /// An attempt that has written nothing for this long has most likely crashed. If not, it only begins again.
 const ABANDONED_AFTER: TimeDelta = TimeDelta::hours(1);
 
-/// Finishes the dataset's migration, rewrites, commits, erasures and announcements, and clears what crashes have left. Gives
+/// Finishes the dataset's migration, rewrites, commits, erasures, announcements and merges, and clears what crashes have left. Gives
 /// the outcome of each run that it has completed, and each error that need not keep other objects waiting.
 pub fn recover(cx: DatasetContext) -> Result<Vec<Result<RunOutcome>>> {
     let abandoned = Utc::now() - ABANDONED_AFTER;
@@ -26,7 +26,7 @@ pub fn recover(cx: DatasetContext) -> Result<Vec<Result<RunOutcome>>> {
     finish_erasure(cx)?;
     claim_earlier_loads(cx)?;
     let cleared = clear_staging(cx, abandoned).and_then(|()| Ledger::of(cx).checkpoint());
-    outcomes.extend([flushed, cleared].into_iter().filter_map(Result::err).map(Err));
+    outcomes.extend([flushed, cleared, follow_withdrawals(cx)].into_iter().filter_map(Result::err).map(Err));
     Ok(outcomes)
 }
 

@@ -22,7 +22,7 @@ pub enum Job<'a> {
     /// Of `expectations`, for `expectations_report`.
     Snapshot,
     Expire(&'a Dataset),
-    /// Of an Iceberg table.
+    /// Of an Iceberg table, an index of keys and an upsert table.
     Optimize(&'a Dataset),
 }
 

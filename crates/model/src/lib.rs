@@ -1,6 +1,7 @@
 //! The stored formats and the vocabulary that every other crate shares. Nothing here does I/O.
 
 mod aliases;
+mod cdc;
 mod co_moments;
 mod column_type;
 pub mod date_pattern;
@@ -22,6 +23,7 @@ pub mod stored;
 pub mod text;
 
 pub use aliases::Aliases;
+pub use cdc::{Cdc, POSITION_COLUMN};
 pub use co_moments::CoMoments;
 pub use column_type::ColumnType;
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, SourceText};
@@ -33,8 +35,8 @@ pub use policy::{Action, Expectation, OnNewColumn, RowPolicy};
 pub use quarantine::Quarantined;
 pub use read_options::{Format, Limits, ReadOptions, ShortRows, UnquotedEmpty};
 pub use result::{
-    Cause, Closed, Dimension, ExpectedRange, Hold, HoldCause, Outcome, Rows, RuleResult, RunResult, State,
-    Widened, Withdrawn,
+    Cause, Closed, Dimension, Duplicates, ExpectedRange, Hold, HoldCause, Outcome, Rows, RuleResult,
+    RunResult, State, Widened, Withdrawn,
 };
 pub use schema::{Column, DeclaredColumn, Schema, tag_columns};
 pub use schema_names::{catalog_name, catalog_names, code_point_name, composed, find_column, is_respelling};

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Cdc;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
@@ -54,6 +56,7 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// Text that means null in every column.
     pub nulls: Vec<String>,
+    pub cdc: Option<Cdc>,
     pub limits: Limits,
 }
 

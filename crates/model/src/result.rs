@@ -126,6 +126,19 @@ pub struct Withdrawn {
     pub curated: u64,
     /// The records that they still had in quarantine.
     pub quarantined: u64,
+    /// The other objects that had records with their keys, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub duplicates: Vec<Duplicates>,
+}
+
+/// The records of one object that stayed out of the table, since another run had loaded their keys.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Duplicates {
+    pub source: String,
+    /// By `dedupe_within`.
+    pub dropped: u64,
+    /// They failed a rule on the keys of the whole dataset.
+    pub failed: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

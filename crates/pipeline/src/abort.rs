@@ -60,6 +60,18 @@ impl From<Error> for Abort {
     }
 }
 
+impl From<arrow::error::ArrowError> for Abort {
+    fn from(error: arrow::error::ArrowError) -> Self {
+        Self::Error(error.into())
+    }
+}
+
+impl From<std::io::Error> for Abort {
+    fn from(error: std::io::Error) -> Self {
+        Self::Error(error.into())
+    }
+}
+
 impl From<EvaluationError> for Abort {
     fn from(error: EvaluationError) -> Self {
         match error {

@@ -1,8 +1,13 @@
-use lakegate_config::{Config, Dataset};
+use std::sync::Arc;
+
+use lakegate_config::{Config, Dataset, OnOverwrite};
 use lakegate_context::{DatasetContext, Environment, Result, run_id, watched};
 use lakegate_iceberg::Data;
+use lakegate_keys::{Asker, Definitions, KeyIndex};
+use lakegate_ledger::{Etag, KeyId, Ledger, Scope};
 use lakegate_model::Location;
 use lakegate_privacy::{Mask, current_suppressions};
+use lakegate_store::Object;
 use lakegate_table::{TableState, key_columns};
 
 use crate::annotated::RowsOut;
@@ -49,6 +54,7 @@ impl Check<'_> {
         let known = known_to(data, &opened, dataset, table.as_ref());
         let mut keys = objects.iter().filter_map(|object| dataset.source.key_of(&object.entry().location));
         let hold = keys.find_map(|key| key_columns::hold(dataset, &key));
+        let keys = cx.map(|cx| keys_beside(cx, &objects)).transpose()?.flatten();
         let pipeline = Pipeline {
             rule_context: RuleContext {
                 environment,
@@ -64,6 +70,7 @@ impl Check<'_> {
             now: info.started_at,
             hold,
             erased,
+            keys: keys.as_ref(),
             selection: None,
             is_loaded: false,
             is_first: table.as_ref().is_none_or(TableState::is_new),
@@ -77,4 +84,24 @@ impl Check<'_> {
         let result = evaluation.into_result(info, written.iter().map(Location::to_string).collect());
         Ok(RunOutcome { samples, ..RunOutcome::new(result) })
     }
+}
+
+/// The keys that are loaded, but for those of `objects` themselves, and of what they would replace.
+fn keys_beside<'a>(cx: DatasetContext<'a>, objects: &[Arc<dyn Object>]) -> Result<Option<KeyIndex<'a>>> {
+    if Definitions::of(cx.dataset).all.is_empty() {
+        return Ok(None);
+    }
+    let mut asker = Asker::default();
+    for entry in objects.iter().map(|object| object.entry()) {
+        let Some(key_id) = cx.dataset.source.key_of(&entry.location).map(|key| KeyId::of(&key)) else {
+            continue;
+        };
+        let state = Ledger::of(cx).key(&key_id)?;
+        let ended = match state.content_with_etag(&Etag::of(entry)) {
+            _ if cx.dataset.on_overwrite == OnOverwrite::Replace => state.published(),
+            content => content.map(|content| state.ended_by(Scope::Content, content)).unwrap_or_default(),
+        };
+        asker.supersedes.extend(ended.into_iter().map(|sequence| (key_id.clone(), sequence)));
+    }
+    KeyIndex::preview(cx, asker)
 }

@@ -5,6 +5,8 @@ use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 use lakegate_config::{Budget, Dataset, OnRulesetFailure};
+use lakegate_keys::NewKeys;
+use lakegate_ledger::Precedent;
 use lakegate_model::stored::Versioned;
 use lakegate_model::text::{counted, grouped, listed};
 use lakegate_model::{
@@ -68,6 +70,8 @@ pub struct Evaluation {
     pub schema: Schema,
     pub dialect: Option<Dialect>,
     pub samples: Vec<Sample>,
+    pub new_keys: NewKeys,
+    pub precedents: Vec<Precedent>,
     /// The columns whose stored types are too narrow for some values.
     pub(crate) wider: Vec<(String, ColumnType)>,
     /// What has to be done to the table before it can take the records as they were typed.

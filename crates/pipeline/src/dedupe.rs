@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, IntoInnerError, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, BooleanBufferBuilder};
 use arrow::buffer::BooleanBuffer;
@@ -26,12 +27,15 @@ pub struct DedupeKey(KeyColumns);
 /// In a replay: for a row that waits in quarantine, how many duplicates were dropped in its favour.
 type Waiting<'a> = &'a (dyn Fn(&Batch, usize) -> Option<u64> + Sync);
 
+/// The rows of a batch that would be curated, and those that are selected.
+type Verdicts<'a> = &'a (dyn Fn(&mut Batch) -> (BooleanBuffer, BooleanBuffer) + Sync);
+
 /// The records that are not the first of their key in their object.
 pub(crate) struct Duplicates {
-    key: DedupeKey,
+    key: Arc<DedupeKey>,
     /// For each batch, the rows that stay.
     kept: Vec<BooleanBuffer>,
-    repeated: Repeated,
+    repeated: Arc<Repeated>,
 }
 
 /// The keys that occur more than once.
@@ -133,7 +137,7 @@ impl DedupeKey {
         let kept = batches.into_iter().map(|has_key| {
             has_key.iter().map(|has_key| if has_key { next_stays() } else { Ok(true) }).collect()
         });
-        Ok(Duplicates { key: self, kept: kept.collect::<io::Result<_>>()?, repeated })
+        Ok(Duplicates { kept: kept.collect::<io::Result<_>>()?, key: self.into(), repeated: repeated.into() })
     }
 }
 
@@ -168,6 +172,41 @@ impl Repeated {
 }
 
 impl Duplicates {
+    pub(crate) fn has_any(&self) -> bool {
+        self.repeated.len > 0
+    }
+
+    /// Reads the records once more. Of the selected ones of a key, all stay up to the first that passes.
+    pub(crate) fn until_one_passes(
+        &self,
+        records: &Records,
+        verdicts: Verdicts,
+    ) -> Result<Self, EvaluationError> {
+        let (mut kept, mut has_passed) = (Vec::new(), BooleanBufferBuilder::new(self.repeated.len));
+        has_passed.append_n(self.repeated.len, false);
+        records.scan(
+            |mut batch| {
+                let rank = |key: Option<Key>| key.map_or(Ok(None), |key| self.repeated.keys.rank(key));
+                let ranks = self.key.read(&batch)?.into_iter().map(rank).collect::<io::Result<Vec<_>>>()?;
+                Ok::<_, EvaluationError>((batch.number(), ranks, verdicts(&mut batch)))
+            },
+            |(number, ranks, (passes, selected))| {
+                let before = self.kept.get(number).into_iter().flatten();
+                let stays = before.zip(ranks).enumerate().map(|(row, (stayed, rank))| match rank {
+                    Some(rank) if selected.value(row) && !has_passed.get_bit(rank) => {
+                        has_passed.set_bit(rank, passes.value(row));
+                        true
+                    }
+                    Some(_) if selected.value(row) => false,
+                    _ => stayed,
+                });
+                kept.push(stays.collect());
+                Ok(())
+            },
+        )?;
+        Ok(Self { key: Arc::clone(&self.key), kept, repeated: Arc::clone(&self.repeated) })
+    }
+
     /// Takes the duplicates out of a batch of the records, and gives the rows that stayed.
     pub(crate) fn remove(&self, batch: &mut Batch) -> Result<&BooleanBuffer, ArrowError> {
         let changed =

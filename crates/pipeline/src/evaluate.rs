@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::buffer::BooleanBuffer;
 use chrono::{DateTime, Utc};
 use lakegate_context::{DatasetContext, Result};
+use lakegate_keys::{KeyIndex, NewKeys};
 use lakegate_model::text::{counted, listed};
 use lakegate_model::{Hold, HoldCause, OnNewColumn, Rows, Schema};
 use lakegate_privacy::{Mask, SAMPLES, SuppressionList, unmatched_names};
@@ -31,6 +31,8 @@ pub struct Pipeline<'a> {
     pub hold: Option<Hold>,
     /// These records are dropped before any rule sees them.
     pub erased: Option<Arc<SuppressionList>>,
+    /// The keys that the table has, if the dataset keeps any.
+    pub keys: Option<&'a KeyIndex<'a>>,
     /// Only these records are routed. The rules still see the others.
     pub selection: Option<&'a RowFilter>,
     /// The object was loaded before, and some of its records get another chance.
@@ -100,6 +102,8 @@ impl Pipeline<'_> {
         rows: &mut Rows,
     ) -> Result<(Evaluation, D), Abort> {
         let dataset = self.rule_context.dataset;
+        let mut preprocessed = Preprocessed::new(self, cleaning, records)?;
+        let loaded = preprocessed.loaded.clone();
         let checks = Checks {
             ruleset: dataset.ruleset.clone(),
             expectations: dataset
@@ -108,6 +112,11 @@ impl Pipeline<'_> {
                 .map(|configured| configured.expectation.clone())
                 .collect(),
             on_row_failure: dataset.on_row_failure,
+            delete_when: dataset
+                .delete_when()
+                .filter(|_| preprocessed.fault.is_none() && !records.schema().columns.is_empty()),
+            loaded: loaded.iter().flat_map(|it| it.for_checks(dataset, self.selection.is_some())).collect(),
+            may_be_empty: loaded.as_ref().is_some_and(|it| it.has_others()),
         };
         let stored = Mask::for_storage(dataset);
         let context = Context {
@@ -119,38 +128,44 @@ impl Pipeline<'_> {
             history: &|limit| self.rule_context.history(limit),
             is_sensitive: &|column| stored.hides(column),
         };
-        let preprocessed = Preprocessed::new(self, cleaning, records)?;
-        let records = &preprocessed.cleaned;
         let evaluator = Evaluator::prepare(&checks, &preprocessed.evaluated(), &context)?;
+        preprocessed.replace_failures(&evaluator, self.selection)?;
+        let records = &preprocessed.cleaned;
 
         let mask = Mask::of(self.rule_context.environment, dataset).fitted_to_schema(records.schema());
         let mut sink = start(records.schema(), evaluator.tags());
         let hold = self.hold_for(records);
         let encoder = hold.is_none().then(|| sink.encoder());
         let (mut tally, mut samples, mut all_erased) = (evaluator.empty_state(), Vec::new(), 0);
-        let mut failures = Failures::default();
+        let (mut failures, mut new_keys, mut all_loaded) = (Failures::default(), NewKeys::default(), 0);
         *rows = Rows::default();
         let mut summary = records.scan(
             |mut batch| {
-                let all = BooleanBuffer::new_set(batch.records.num_rows());
-                let mut selected = self.selection.map_or(all, |selection| selection.narrow(&mut batch));
-                let copies = preprocessed.drop_copies(&mut batch, &mut selected)?;
+                let mut selected = RowFilter::select(self.selection, &mut batch);
+                let dropped = preprocessed.drop_duplicates(&mut batch, &mut selected)?;
                 let erased = preprocessed.drop_erased(&mut batch, &mut selected)?;
                 let (outcomes, tally) = evaluator.evaluate(&batch.records);
                 let mut routed = RoutedBatch::new(&batch, &outcomes, selected, self.selection);
-                if let Some(copies) = &preprocessed.copies {
-                    routed.copies = copies.of_rows(&batch, &routed.quarantined)?;
-                }
+                routed.copies = preprocessed.copies_of(&batch, &routed.quarantined)?;
+                let keys =
+                    loaded.as_ref().map(|it| it.keys_of(&batch.records, &routed.curated)).transpose()?;
                 let encoded = encoder.as_ref().map(|encoder| D::encode(encoder, &routed)).transpose()?;
-                let failures = Failures::of(&batch.rejected, copies);
-                Ok::<_, Abort>((routed.rows(), failures, erased, tally, routed.samples(&mask)?, encoded))
+                let failures = Failures::of(&batch.rejected, dropped.copies);
+                Ok::<_, Abort>((
+                    (routed.rows(), failures, dropped.loaded, erased),
+                    tally,
+                    routed.samples(&mask)?,
+                    keys,
+                    encoded,
+                ))
             },
-            |(batch_rows, batch_failures, erased, batch_tally, batch_samples, encoded)| {
-                let copies = batch_failures.copies;
+            |((batch_rows, batch_failures, loaded, erased), batch_tally, batch_samples, keys, encoded)| {
+                let copies = batch_failures.copies + loaded;
                 *rows += batch_rows;
                 *rows += Rows { read: copies, dropped: copies, ..Rows::default() };
                 failures.merge(batch_failures);
-                all_erased += erased;
+                (all_loaded, all_erased) = (all_loaded + loaded, all_erased + erased);
+                new_keys.add(&keys.unwrap_or_default())?;
                 tally.merge(batch_tally);
                 samples.extend(batch_samples.into_iter().take(SAMPLES - samples.len()));
                 Ok(encoded.map_or(Ok(()), |encoded| sink.write(encoded))?)
@@ -171,6 +186,10 @@ impl Pipeline<'_> {
             let (copies, key) = (counted(failures.copies, "record"), listed(&dataset.dedupe_by));
             summary.notices.push(format!("dropped {copies} whose {key} another record has"));
         }
+        if all_loaded > 0 {
+            let (copies, key) = (counted(all_loaded, "record"), listed(&dataset.dedupe_by));
+            summary.notices.push(format!("dropped {copies} whose {key} is loaded already"));
+        }
         let hold = hold.or_else(|| sink.hold());
         let mostly_failed = failures.reason(*rows, &report.rules, self.is_first);
         let mut evaluation = Evaluation::reach(dataset, *rows, report, hold, mostly_failed, self.is_loaded);
@@ -180,6 +199,8 @@ impl Pipeline<'_> {
         evaluation.schema = records.schema().clone();
         evaluation.dialect = records.dialect().cloned();
         evaluation.samples = samples;
+        evaluation.new_keys = new_keys;
+        evaluation.precedents = loaded.map(|it| it.precedents()).unwrap_or_default();
         evaluation.wider = summary.wider;
         evaluation.causes = failures.commonest();
         Ok((evaluation, sink))

@@ -83,10 +83,10 @@ pub(crate) fn known_to(
     let root = if table.is_some() && dataset.source.contains(data) { &dataset.source } else { data };
     let in_key = |object: &Arc<dyn Object>| {
         let location = &object.entry().location;
-        Some((
-            location.clone(),
-            key_columns::values(dataset, table.map(TableState::metadata), &root.key_of(location)?),
-        ))
+        let key = root.key_of(location)?;
+        // DMS says in its name what a file is, wherever that lies.
+        let key = if key.is_empty() && dataset.read.cdc.is_some() { location.name() } else { key };
+        Some((location.clone(), key_columns::values(dataset, table.map(TableState::metadata), &key)))
     };
     let in_keys = opened.objects.iter().filter_map(in_key).collect();
     opened.hints(SchemaHints { in_keys, ..known_columns(dataset, table) }, RUN_COLUMN)

@@ -50,11 +50,13 @@ impl RowFilter {
         self.entries.iter().all(|(_, copies)| copies.is_some())
     }
 
-    /// Takes the other malformed records out of `batch`, and marks those of its rows that are selected.
-    pub(crate) fn narrow(&self, batch: &mut Batch) -> BooleanBuffer {
-        batch.rejected.retain(|record| self.find(record.line, &record.raw).is_some());
+    /// Takes the other malformed records out of `batch`, and marks those of its rows that are selected. Without a
+    /// filter, all are.
+    pub(crate) fn select(filter: Option<&Self>, batch: &mut Batch) -> BooleanBuffer {
+        let Some(filter) = filter else { return BooleanBuffer::new_set(batch.records.num_rows()) };
+        batch.rejected.retain(|record| filter.find(record.line, &record.raw).is_some());
         BooleanBuffer::collect_bool(batch.records.num_rows(), |row| {
-            self.find(batch.line(row), batch.raw(row).unwrap_or_default()).is_some()
+            filter.find(batch.line(row), batch.raw(row).unwrap_or_default()).is_some()
         })
     }
 

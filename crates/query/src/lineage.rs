@@ -109,8 +109,13 @@ fn job(cx: DatasetContext, stored: Option<TableMetadata>) -> GateJob {
 }
 
 fn merge_job(cx: DatasetContext) -> Option<GateJob> {
-    let mut tables = in_catalogs(cx, &cx.dataset.upsert.as_ref()?.table.to_string());
-    let name = tables.remove(0);
+    let upsert = cx.dataset.upsert.as_ref()?;
+    let mut tables: Vec<_> =
+        upsert.table().iter().flat_map(|table| in_catalogs(cx, &table.to_string())).collect();
+    let name = match upsert.location().filter(|_| upsert.is_local()) {
+        Some(folder) => at(folder, Vec::new()).name,
+        None => tables.remove(0),
+    };
     Some(GateJob {
         producer: cx.config.lineage.producer.clone(),
         name: Name::new(&*cx.config.lineage.namespace, format!("{}.merge", cx.dataset.name)),

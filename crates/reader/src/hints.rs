@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use lakegate_model::{Aliases, DeclaredColumn, Limits, Location, OnNewColumn, Schema, find_column};
+use lakegate_model::{
+    Aliases, Cdc, DeclaredColumn, Limits, Location, OnNewColumn, ReadOptions, Schema, find_column,
+};
 
 use crate::{Dialect, View};
 
@@ -45,6 +47,11 @@ impl SchemaHints {
             record_bytes: if self.is_existing_table { usize::MAX } else { limits.record_bytes },
             ..limits
         }
+    }
+
+    /// An existing table has what `cdc` makes of changes.
+    pub(crate) fn cdc(&self, options: &ReadOptions) -> Option<Cdc> {
+        options.cdc.filter(|_| !self.is_existing_table)
     }
 
     /// Whether a landing key gives this column, so that the objects themselves need not have it.

@@ -7,6 +7,7 @@
 mod arrow_types;
 mod avro;
 mod batch;
+mod cdc;
 mod columnar;
 mod columns;
 mod convert;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::error::ArrowError;
 use lakegate_model::text::{counted, listed};
-use lakegate_model::{ColumnType, Location, ReadOptions, Schema};
+use lakegate_model::{Cdc, ColumnType, Location, ReadOptions, Schema};
 use lakegate_store::Object;
 
 use crate::convert::{Conversion, Findings};
@@ -17,7 +17,7 @@ use crate::parallel::par_map_ordered;
 use crate::source::{Source, Widths};
 use crate::transform::Transform;
 use crate::values::Conventions;
-use crate::{Batch, Dialect, ReadError, SchemaHints, Summary, renames};
+use crate::{Batch, Dialect, ReadError, SchemaHints, Summary, cdc, renames};
 
 /// Checks what only the readers know about: the names of encodings, and date patterns.
 pub fn check_options(options: &ReadOptions) -> Result<(), String> {
@@ -92,6 +92,9 @@ impl Records {
                 own_columns.push(seen.names().cloned().collect::<Vec<_>>());
                 let folders = Folders::of(known, source.location(), &seen);
                 folders.observe(&mut seen, &observer);
+                if known.cdc(options) == Some(Cdc::Debezium) {
+                    cdc::observe_debezium(&mut seen, &observer);
+                }
                 observed.add(seen);
                 sources.push((source, folders));
                 is_guess |= is_partial;
@@ -252,7 +255,12 @@ impl Records {
                             record.failed_column().map_or_else(String::new, |column| format!(" in {column}"))
                         )));
                     }
-                    Ok((Batch { records: folders.fill(batch.records, &conversion)?, number, ..batch }, found))
+                    let mut batch =
+                        Batch { records: folders.fill(batch.records, &conversion)?, number, ..batch };
+                    if self.opened.known.cdc(options) == Some(Cdc::Dms) {
+                        cdc::place_dms(&mut batch)?;
+                    }
+                    Ok((batch, found))
                 };
                 let (batch, found) = decoded().map_err(|abort: Abort| abort.at(source.location()))?;
                 let batch = self.transforms.iter().try_fold(batch, |batch, transform| transform.of(batch))?;
@@ -296,6 +304,7 @@ impl Records {
         }
         if !findings.has_rows
             && !self.opened.known.is_existing_table
+            && self.opened.options.cdc.is_none()
             && sources.iter().any(|(source, _)| source.has_text)
         {
             notices.push("it is not empty, but has no records".into());

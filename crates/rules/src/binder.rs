@@ -11,10 +11,11 @@ use lakegate_reader::{ReadError, Records, arrow_schema};
 use lakegate_sql::Predicate;
 use lakegate_sql::column::{ColumnPath, described, missing};
 
-use crate::context::Context;
+use crate::context::{Checks, Context};
 use crate::error::{BindError, RuleError};
 use crate::keys::KeyFrequencies;
 use crate::measurement::{Measurement, Measurements};
+use crate::scope::filter_of;
 
 /// Runs that lack a series, such as those of unreadable objects, are skipped, but only so many.
 const MAX_GAPS_IN_HISTORY: usize = 100;
@@ -79,6 +80,7 @@ pub(crate) struct Binder<'a> {
     pub(crate) notices: Vec<String>,
     /// They replace the records, if the counting was pushed down.
     pub(crate) measurements: Option<&'a Measurements>,
+    pub(crate) checks: Checks,
     filters: HashMap<String, Arc<Predicate>>,
     references: HashMap<String, Reference>,
     history: Arc<[HistoryPoint]>,
@@ -93,6 +95,7 @@ impl<'a> Binder<'a> {
             key_frequencies: Vec::new(),
             notices: Vec::new(),
             measurements: None,
+            checks: Checks::default(),
             filters: HashMap::new(),
             references: HashMap::new(),
             history: Arc::default(),
@@ -105,7 +108,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(crate) fn filter(&mut self, check: &Check) -> Result<Option<Arc<Predicate>>, RuleError> {
-        let Some(sql) = check.filter.as_ref().map(|filter| filter.sql()) else { return Ok(None) };
+        let Some(sql) = filter_of(check, self.checks.delete_when.as_deref()) else { return Ok(None) };
         if !self.filters.contains_key(&sql) {
             let predicate = Predicate::bind(&sql, &self.primary.fields, self.context.now)
                 .map_err(|fault| RuleError::new(format!("in `where`, {fault}")))?;

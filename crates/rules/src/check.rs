@@ -82,7 +82,8 @@ impl BoundCheck {
             .transpose()?;
         let is_accepted = check.reads_history() && binder.is_accepted(&series);
         let waiver = is_backfill.then_some(BACKFILL).or(is_accepted.then_some(ACCEPTED));
-        let passes_without_data = filter.is_some() || definition(check.rule_type).passes_without_data;
+        let passes_without_data =
+            filter.is_some() || binder.checks.may_be_empty || definition(check.rule_type).passes_without_data;
         Ok(Self {
             filter,
             metric,

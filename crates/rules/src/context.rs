@@ -1,18 +1,30 @@
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
+use arrow::buffer::BooleanBuffer;
+use arrow::error::ArrowError;
 use chrono::{DateTime, Utc};
-use lakegate_dqdl::Ruleset;
+use lakegate_dqdl::{Check, Ruleset};
 use lakegate_model::{Expectation, HistoryPoint, RowPolicy};
 use lakegate_reader::{ReadError, Records};
 use lakegate_store::Object;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Checks {
     pub ruleset: Option<Ruleset>,
     pub expectations: Vec<Expectation>,
     /// For each row-level rule that has no label of this name.
     pub on_row_failure: RowPolicy,
+    /// SQL that is true of the records that delete a row. What judges single records passes over them.
+    pub delete_when: Option<String>,
+    /// The checks whose scope is the dataset.
+    pub loaded: Vec<(Check, IsLoaded)>,
+    /// Records were dropped since the table has them, so it is no fault if none is left.
+    pub may_be_empty: bool,
 }
+
+/// Finds the records whose key the table has.
+pub type IsLoaded = Arc<dyn Fn(&RecordBatch) -> Result<BooleanBuffer, ArrowError> + Send + Sync>;
 
 type Lookup<'a, T> = &'a dyn Fn(&str) -> Result<T, ReadError>;
 
@@ -33,4 +45,19 @@ pub struct Context<'a> {
     pub history: &'a dyn Fn(usize) -> Result<Vec<HistoryPoint>, ReadError>,
     /// Whether no value of this column may be stored, so that some of its metrics have no history.
     pub is_sensitive: &'a dyn Fn(&str) -> bool,
+}
+
+impl Context<'_> {
+    /// With no other data, no history, and nothing sensitive.
+    pub fn isolated(now: DateTime<Utc>) -> Self {
+        Self {
+            now,
+            data_time: now,
+            is_backfill: false,
+            reference: &|_| Ok(None),
+            files: &|_| Ok(Vec::new()),
+            history: &|_| Ok(Vec::new()),
+            is_sensitive: &|_| false,
+        }
+    }
 }

@@ -49,6 +49,7 @@ impl Evaluator {
     }
 
     pub(crate) fn bind(checks: &Checks, mut binder: Binder) -> Result<Self, EvaluationError> {
+        binder.checks = checks.clone();
         let (mut rules, mut analyzers, mut infos) = (Vec::new(), Vec::new(), Vec::new());
         for rule in checks.ruleset.iter().flat_map(|ruleset| &ruleset.rules) {
             let bound = BoundRule::bind(rule, checks.on_row_failure, &mut binder)?;

@@ -16,13 +16,16 @@ use crate::state::{MetricState, count};
 pub(crate) struct BoundExpectation {
     expectation: Expectation,
     predicate: Result<Predicate, RuleError>,
+    deletes: Option<Predicate>,
 }
 
 impl BoundExpectation {
     pub(crate) fn bind(expectation: &Expectation, binder: &Binder) -> Self {
-        let predicate = Predicate::bind(&expectation.sql, &binder.primary.fields, binder.context.now);
+        let bind = |sql: &str| Predicate::bind(sql, &binder.primary.fields, binder.context.now);
+        let predicate = bind(&expectation.sql);
         Self {
             expectation: expectation.clone(),
+            deletes: binder.checks.delete_when.as_deref().and_then(|sql| bind(sql).ok()),
             predicate: predicate.map_err(|fault| RuleError::new(fault.to_string())),
         }
     }
@@ -31,10 +34,12 @@ impl BoundExpectation {
     pub(crate) fn evaluate(&self, batch: &RecordBatch, state: &mut MetricState) -> Option<BooleanBuffer> {
         let truth = self.predicate.as_ref().ok()?.evaluate(batch);
         let truth = truth.map_err(|error| state.error = Some(error.into())).ok()?;
-        let violated = !&truth.holds;
-        state.selected += batch.num_rows() as u64;
+        let deletes = self.deletes.as_ref().and_then(|deletes| deletes.evaluate(batch).ok());
+        let selected = deletes.map_or_else(|| BooleanBuffer::new_set(batch.num_rows()), |it| !&it.holds);
+        let violated = &!&truth.holds & &selected;
+        state.selected += count(&selected);
         state.failed += count(&violated);
-        state.errors += count(&truth.errors);
+        state.errors += count(&(&truth.errors & &selected));
         Some(violated)
     }
 

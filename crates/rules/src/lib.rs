@@ -27,11 +27,12 @@ mod outcome;
 pub mod pushdown;
 mod row_outcomes;
 mod rule;
+mod scope;
 mod sensitive;
 mod state;
 mod types;
 
-pub use context::{Checks, Context};
+pub use context::{Checks, Context, IsLoaded};
 pub use error::EvaluationError;
 pub use evaluator::{EvaluationState, Evaluator};
 
@@ -39,3 +40,4 @@ pub use lint::lint;
 pub use lint_schema::lint_schema;
 pub use outcome::Report;
 pub use row_outcomes::RowOutcomes;
+pub use scope::{DatasetCheck, dataset_checks};

@@ -18,6 +18,7 @@ pub fn lint(ruleset: &Ruleset) -> Vec<Diagnostic> {
     let mut linter = Linter { ruleset, findings: Vec::new() };
     for rule in &ruleset.rules {
         lint_policy(rule, &mut linter);
+        crate::scope::lint_scope(rule, &mut linter);
         rule.checks().into_iter().for_each(|check| lint_check(check, &mut linter));
     }
     for analyzer in &ruleset.analyzers {

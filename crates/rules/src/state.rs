@@ -21,6 +21,8 @@ pub(crate) struct MetricState {
     pub(crate) failed: u64,
     /// Records on which SQL ran into an error.
     pub(crate) errors: u64,
+    /// Records whose key occurs once among these, and again in the table.
+    pub(crate) loaded: u64,
     pub(crate) extremes: MinMax,
     /// One for each column that is added up.
     pub(crate) totals: [Sum; 2],
@@ -34,6 +36,7 @@ impl MetricState {
         self.selected += other.selected;
         self.failed += other.failed;
         self.errors += other.errors;
+        self.loaded += other.loaded;
         self.extremes.merge(other.extremes);
         self.totals.iter_mut().zip(other.totals).for_each(|(total, other)| total.merge(other));
         self.spread.merge(other.spread);

@@ -54,6 +54,11 @@ impl Predicate {
         Scalar::bind(sql, part, fields, now, typed, false).map(Self)
     }
 
+    /// The positions of the columns that it reads.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.0.inputs.iter().map(|input| input.steps()[0])
+    }
+
     pub fn evaluate(&self, batch: &RecordBatch) -> Result<Truth, ExecutionError> {
         let rows = batch.num_rows();
         let (mut holds, mut errors) = (BooleanBufferBuilder::new(rows), BooleanBufferBuilder::new(rows));

@@ -1,5 +1,6 @@
 //! A dataset's curated table: its schema, its files, and how they are written and rewritten.
 
+mod by_run;
 mod compaction;
 mod files;
 mod glue;
@@ -15,6 +16,7 @@ mod snapshot;
 mod table;
 mod write;
 
+pub use self::by_run::RowsByRun;
 pub use self::compaction::{Compacted, Compaction};
 pub use self::files::{DataFile, RowRange, delete_file, move_output};
 pub use self::glue::{check_type_lengths, register};

@@ -49,7 +49,12 @@ fn full_result() -> RunResult {
         failed_after_load: true,
         over_budget: true,
         backfill: true,
-        withdrawn: Some(Withdrawn { runs: vec![text()], curated: 1, quarantined: 1 }),
+        withdrawn: Some(Withdrawn {
+            runs: vec![text()],
+            curated: 1,
+            quarantined: 1,
+            duplicates: vec![lakegate_model::Duplicates { source: text(), dropped: 1, failed: 1 }],
+        }),
         closed: Some(Closed::Retracted),
         owner: Some(text()),
         config_version: Some(text()),

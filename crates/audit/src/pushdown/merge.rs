@@ -1,13 +1,21 @@
 //! An Iceberg table that holds each key of another table once.
 
+use chrono::{DateTime, Utc};
+use lakegate_dqdl::Ruleset;
 use lakegate_model::services::{SqlDialect, SqlEngine, TableName};
-use lakegate_model::{Column, ColumnType, Location, find_column};
+use lakegate_model::{Cdc, Column, ColumnType, Location, find_column};
+use lakegate_rules::Context;
+use lakegate_rules::pushdown::{Pushdown, PushdownError};
+pub use lakegate_upsert::Merged;
 
+use crate::pushdown::spark::Translator;
 use crate::pushdown::table::{Table, TableColumn, qualified};
 use crate::pushdown::{RemoteError, quote, scan};
 
 /// Athena is reported to fail a `MERGE` with two clauses from 322 columns on.
 const MAX_COLUMNS_FOR_TWO_CLAUSES: usize = 300;
+
+const IS_DELETE: &str = "\"lakegate delete\"";
 
 #[derive(Debug, Clone)]
 pub struct Upsert {
@@ -22,16 +30,13 @@ pub struct Upsert {
     pub key: Vec<String>,
     /// Of the records with one key, that with the greatest value here wins. Without it, the first one stays.
     pub latest_by: Option<String>,
+    /// Spark SQL that is true of the records that delete a row.
+    pub delete_when: Option<String>,
+    /// Debezium's placeholder stands for the value before it.
+    pub has_placeholders: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Merged {
-    pub rows: u64,
-    /// Records of the source that were left out, because a part of their key is null.
-    pub unkeyed: u64,
-}
-
-pub fn merge(engine: &dyn SqlEngine, upsert: &Upsert) -> Result<Merged, RemoteError> {
+pub fn merge(engine: &dyn SqlEngine, upsert: &Upsert, now: DateTime<Utc>) -> Result<Merged, RemoteError> {
     let source = Table::describe(engine, &upsert.source)?;
     let column = |name: &String| {
         let place = find_column(source.columns.iter().map(|column| column.name.as_str()), name);
@@ -47,13 +52,19 @@ pub fn merge(engine: &dyn SqlEngine, upsert: &Upsert) -> Result<Merged, RemoteEr
     if key.is_empty() {
         return Err(RemoteError::Unfit(format!("`{}` has no key; name a column", upsert.target)));
     }
+    let is_delete = upsert.delete_when.as_deref().map(|sql| translated(sql, &source, now)).transpose()?;
     let target = qualified(upsert.catalog.as_deref(), &upsert.target);
     for statement in preparations(engine, upsert, &source, &target)? {
         engine.query(&statement)?;
     }
 
     let is_keyed = each(&key, " AND ", |part| format!("{part} IS NOT NULL"));
-    for statement in merges(engine.dialect(), &source, &target, &key, &is_keyed, latest_by.as_deref()) {
+    let winners = winners(upsert, &source, &key, &is_keyed, latest_by.as_deref(), is_delete.as_deref());
+    let head = format!(
+        "MERGE INTO {target} t USING ({winners}) s ON {}",
+        each(&key, " AND ", |part| format!("t.{part} = s.{part}"))
+    );
+    for statement in merges(engine.dialect(), &source, &head, latest_by.as_deref(), is_delete.is_some()) {
         engine.query(&statement)?;
     }
     let counts = engine.query(&format!(
@@ -64,38 +75,83 @@ pub fn merge(engine: &dyn SqlEngine, upsert: &Upsert) -> Result<Merged, RemoteEr
     Ok(Merged { rows: counts.count(0)?, unkeyed: counts.count(1)? })
 }
 
-fn merges(
-    dialect: SqlDialect,
+fn translated(sql: &str, source: &Table, now: DateTime<Utc>) -> Result<String, RemoteError> {
+    let unfit = |why: String| RemoteError::Unfit(format!("the engine cannot take `delete_when`: {why}"));
+    let (ruleset, context) = (Ruleset::empty(), Context::isolated(now));
+    let pushdown =
+        Pushdown::new(&ruleset, source.schema(), &context).map_err(|error| unfit(error.to_string()))?;
+    Translator::new(&pushdown, now)
+        .holds(sql)
+        .map_err(|(PushdownError::Unfit(why) | PushdownError::Unsupported(why))| unfit(why))
+}
+
+/// The last record of each key. All of the source is read, so a delete is its own tombstone.
+fn winners(
+    upsert: &Upsert,
     source: &Table,
-    target: &str,
     key: &[String],
     is_keyed: &str,
     latest_by: Option<&str>,
+    is_delete: Option<&str>,
+) -> String {
+    let mut window = format!("PARTITION BY {}", key.join(", "));
+    // No column tells which of two records with one version came later, and a delete often has that of its row.
+    let order = latest_by
+        .iter()
+        .map(|version| format!("{version} DESC NULLS LAST"))
+        .chain(is_delete.map(|sql| format!("{sql} DESC")));
+    window.extend(order.reduce(|a, b| format!("{a}, {b}")).map(|order| format!(" ORDER BY {order}")));
+    let value = |column: &TableColumn| match (quote::name(&column.name), &column.kind) {
+        (name, ColumnType::String) if upsert.has_placeholders => {
+            let [text, bytes] = [Cdc::PLACEHOLDER, Cdc::PLACEHOLDER_IN_BASE64].map(quote::text);
+            // In an array, a null is a value like any other.
+            format!(
+                "element_at(coalesce(first_value(if({name} IS NULL OR {name} NOT IN ({text}, {bytes}), ARRAY[{name}])) IGNORE NULLS \
+                 OVER ({window} ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING), ARRAY[{name}]), 1) AS {name}"
+            )
+        }
+        (name, _) => name,
+    };
+    let values = if upsert.has_placeholders {
+        Vec::from_iter(source.columns.iter().map(value)).join(", ")
+    } else {
+        "*".to_owned()
+    };
+    format!(
+        "SELECT {stored}{flag} FROM (SELECT {values}, row_number() OVER ({window}) AS \"lakegate rank\" FROM {source} WHERE {is_keyed}) \
+         WHERE \"lakegate rank\" = 1",
+        stored = stored_columns(source),
+        flag = is_delete.map(|sql| format!(", {sql} AS {IS_DELETE}")).unwrap_or_default(),
+        source = source.sql,
+    )
+}
+
+fn merges(
+    dialect: SqlDialect,
+    source: &Table,
+    head: &str,
+    latest_by: Option<&str>,
+    has_deletes: bool,
 ) -> Vec<String> {
     let names: Vec<_> = source.columns.iter().map(|column| quote::name(&column.name)).collect();
-    let order = latest_by.map(|version| format!(" ORDER BY {version} DESC NULLS LAST")).unwrap_or_default();
+    let no_delete = if has_deletes { format!(" AND NOT s.{IS_DELETE}") } else { String::new() };
+    let delete = latest_by.filter(|_| has_deletes).map(|version| {
+        format!("WHEN MATCHED AND s.{IS_DELETE} AND coalesce(s.{version} >= t.{version}, t.{version} IS NULL) THEN DELETE")
+    });
     let update = latest_by.map(|version| {
         format!(
-            "WHEN MATCHED AND coalesce(s.{version} > t.{version}, s.{version} IS NOT NULL) THEN UPDATE SET {}",
+            "WHEN MATCHED{no_delete} AND coalesce(s.{version} > t.{version}, s.{version} IS NOT NULL) THEN UPDATE SET {}",
             each(&names, ", ", |name| format!("{name} = s.{name}"))
         )
     });
     let values = each(&names, ", ", |name| format!("s.{name}"));
-    let insert = format!("WHEN NOT MATCHED THEN INSERT ({}) VALUES ({values})", names.join(", "));
-    let head = format!(
-        "MERGE INTO {target} t USING (SELECT {stored} FROM (SELECT *, row_number() OVER (PARTITION BY {partition}{order}) \
-         AS \"lakegate rank\" FROM {source} WHERE {is_keyed}) WHERE \"lakegate rank\" = 1) s ON {same_key}",
-        stored = stored_columns(source),
-        partition = key.join(", "),
-        source = source.sql,
-        same_key = each(key, " AND ", |part| format!("t.{part} = s.{part}")),
-    );
+    let insert = format!("WHEN NOT MATCHED{no_delete} THEN INSERT ({}) VALUES ({values})", names.join(", "));
+    let clauses: Vec<_> = delete.into_iter().chain(update).chain([insert]).collect();
     let is_too_wide = dialect == SqlDialect::Athena && names.len() > MAX_COLUMNS_FOR_TWO_CLAUSES;
-    match update {
-        Some(update) if is_too_wide => vec![format!("{head} {update}"), format!("{head} {insert}")],
-        Some(update) => vec![format!("{head} {update} {insert}")],
-        None => vec![format!("{head} {insert}")],
-    }
+    clauses
+        .chunks(if is_too_wide { 1 } else { clauses.len() })
+        .map(|clauses| format!("{head} {}", clauses.join(" ")))
+        .collect()
 }
 
 /// The statements that create the target, or give it the columns and fields that the source has gained.

@@ -1,6 +1,6 @@
 //! `[audits.NAME]` and `[datasets.NAME.upsert]`.
 
-use lakegate_config::RemoteEngine;
+use lakegate_config::{RemoteEngine, UpsertTarget};
 
 use crate::{parse, summary, with_orders};
 
@@ -17,8 +17,12 @@ fn athena_creates_an_iceberg_table_in_the_lake() {
     let text = "lake = 's3://b/l'\n[datasets.o]\ntable = 's.o'\n\
                 upsert = { table = 's.u', key = ['id'], engine = 'athena', workgroup = 'w' }";
     let upsert = parse(text).unwrap().datasets.remove(0).upsert.unwrap();
-    assert_eq!(upsert.location.unwrap().to_string(), "s3://b/l/iceberg/s.u");
-    let RemoteEngine::Athena { workgroup, query_results } = upsert.engine else { panic!("it is not Athena") };
+    assert_eq!(upsert.location().unwrap().to_string(), "s3://b/l/iceberg/s.u");
+    let UpsertTarget::Remote { engine: RemoteEngine::Athena { workgroup, query_results }, .. } =
+        upsert.target
+    else {
+        panic!("it is not Athena")
+    };
     assert_eq!(workgroup.unwrap(), "w");
     assert_eq!(query_results.unwrap().to_string(), "s3://b/l/_lakegate/athena/");
 }
@@ -39,7 +43,12 @@ fn each_mistake_is_named() {
         ("[audits.'../a']\ndataset = 'orders'\nrules = 'orders.dqdl'".into(), "the name of an audit"),
         (upsert("table = 's.o'\nkey = ['id']\nengine = 'athena'"), "the dataset's own table"),
         (upsert("table = 's.u'\nkey = []\nengine = 'athena'"), "has no key"),
-        (upsert("table = 's.u'\nkey = ['id']\nengine = 'local'"), "cannot merge by itself"),
+        (upsert("key = ['id']\nengine = 'athena'"), "give the upsert a `table`"),
+        (upsert("key = ['id']\ncatalog = 'c'"), "only for Trino"),
+        (upsert("key = ['id']\ndelete_when = 'gone'"), "in `latest_by`"),
+        (upsert("key = ['id']\nlocation = 'lake/curated/orders/x'"), "the upsert folder of `orders`"),
+        ("dedupe_within = 'dataset'".into(), "has no key"),
+        ("dedupe_by = ['id']\ndedupe_within = 'ever'".into(), "such as `7 days`"),
     ] {
         assert!(with_orders(&lines).is_err(), "{lines}");
         assert!(summary(with_orders(&lines)).contains(expected), "{lines}");

@@ -39,6 +39,10 @@ impl LiveFile {
         self.file.rows.saturating_sub(self.deleted.len() as u64)
     }
 
+    pub fn delete_files(&self) -> &[String] {
+        &self.delete_files
+    }
+
     /// A file of a table never changes, so it needs no stamp.
     pub fn entry(&self) -> Entry {
         entry(self.location.clone(), self.file.size)

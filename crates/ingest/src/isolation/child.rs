@@ -40,7 +40,7 @@ pub fn read_for_parent(lake: LakeContext) -> Result<()> {
             let samples = samples.into_iter().map(|sample| (sample.line, sample.failed, sample.text));
             report(&ChildReport::Ready(commit, samples.collect()));
         }
-        Some(Prepared::SchemaMoved) => report(&ChildReport::SchemaMoved),
+        Some(Prepared::Outdated) => report(&ChildReport::Outdated),
         Some(Prepared::OtherRecords) | None => {}
     }
     Ok(())

@@ -54,7 +54,7 @@ pub(crate) enum ChildReport {
     Reached(u64),
     /// With the line, the failures and the text of each sample.
     Ready(Box<Commit>, Vec<(u64, Vec<String>, String)>),
-    SchemaMoved,
+    Outdated,
 }
 
 /// Like [`Attempt::prepare`], but a suspect is read in a child process, and held if it keeps killing that.

@@ -54,7 +54,7 @@ pub(crate) fn supervise(attempt: &Attempt, staging: &Staging) -> Result<Ending> 
                     samples.into_iter().map(sample).collect(),
                 )));
             }
-            Ok(ChildReport::SchemaMoved) => return Ok(Ending::Prepared(Prepared::SchemaMoved)),
+            Ok(ChildReport::Outdated) => return Ok(Ending::Prepared(Prepared::Outdated)),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => break,
         }

@@ -18,6 +18,7 @@ use serde::Serialize;
 use crate::discover::pending;
 use crate::outbox::unannounced;
 use crate::status::overview::LatestResult;
+use crate::upsert::is_behind;
 
 #[derive(Default)]
 pub struct DatasetStatus {
@@ -26,6 +27,8 @@ pub struct DatasetStatus {
     /// Oldest first.
     pub held: Vec<Held>,
     pub quarantined: u64,
+    /// With an upsert: the changes in quarantine, each of which may have left a row stale or missing.
+    pub unapplied_changes: Option<u64>,
     pub paused: Option<Pause>,
     pub unfinished: Vec<Unfinished>,
     /// The result of the object that was loaded last, of those whose records are still there.
@@ -53,6 +56,8 @@ pub enum Unfinished {
     Migration,
     /// Some of the records may still be there.
     Erasure,
+    /// The upsert table may still have rows that were retracted or replaced.
+    Merge,
 }
 
 pub fn status(cx: DatasetContext) -> Result<DatasetStatus> {
@@ -98,11 +103,13 @@ pub fn status(cx: DatasetContext) -> Result<DatasetStatus> {
     unfinished.extend(is_rewriting(cx)?.then_some(Unfinished::Compaction));
     unfinished.extend(control(cx)?.migration.map(|_| Unfinished::Migration));
     unfinished.extend(is_erasing(cx)?.then_some(Unfinished::Erasure));
+    unfinished.extend(is_behind(cx)?.then_some(Unfinished::Merge));
 
     Ok(DatasetStatus {
         pending,
         held,
         quarantined,
+        unapplied_changes: cx.dataset.upsert.as_ref().map(|_| quarantined),
         paused: paused(cx)?,
         unfinished,
         last_load: last_load(cx, &keys)?,

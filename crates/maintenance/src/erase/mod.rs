@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use chrono::DateTime;
 use indexmap::IndexSet;
-use lakegate_config::RemoteEngine;
+use lakegate_config::{RemoteEngine, Upsert, UpsertTarget};
 use lakegate_context::{DatasetContext, Result};
 use lakegate_ingest::{finish_migration, settle};
 use lakegate_ledger::control;
@@ -21,6 +21,7 @@ use lakegate_model::text::listed;
 use lakegate_model::{Location, find_column};
 use lakegate_privacy::{MASKED, Mask, SuppressionList, change_suppressions, current_suppressions};
 use lakegate_table::Table;
+use lakegate_upsert::UpsertTable;
 use serde::Serialize;
 
 use crate::erase::matcher::ConditionMatcher;
@@ -123,6 +124,12 @@ pub fn erase(cx: DatasetContext, erasure: Erasure) -> Result<ErasureReport> {
     }
     let Search { finder, mut report, .. } = search;
     note_copies(cx, &finder, Table::of(cx).iceberg()?.is_some(), &mut report);
+    if let Some(folder) = cx.dataset.upsert.as_ref().and_then(Upsert::location)
+        && let Some(message) = UpsertTable::of(cx).map_or(Ok(None), |table| table.keeps_history())?
+    {
+        let remains = report.curated > 0;
+        report.note(Reason::OldSnapshots, folder, message).remains = remains;
+    }
     Ok(ErasureReport { suppressed: suppressed(cx, &finder), ..report })
 }
 
@@ -174,7 +181,7 @@ pub fn lift_erasure(cx: DatasetContext, erasure: Erasure) -> Result<usize> {
 /// The places that may hold the values by the config alone.
 fn note_copies(cx: DatasetContext, finder: &ConditionMatcher, is_iceberg: bool, report: &mut ErasureReport) {
     let state = cx.config.lake.join("_lakegate");
-    let iceberg = cx.dataset.upsert.iter().flat_map(|upsert| &upsert.location);
+    let iceberg = cx.dataset.upsert.iter().filter_map(Upsert::location);
     for folder in
         [&cx.dataset.source, &cx.dataset.curated, &cx.dataset.quarantine, &state].into_iter().chain(iceberg)
     {
@@ -213,9 +220,9 @@ fn note_copies(cx: DatasetContext, finder: &ConditionMatcher, is_iceberg: bool, 
         );
         report.note(Reason::CleanedColumn, &cx.dataset.curated, message);
     }
-    if let Some(upsert) = &cx.dataset.upsert {
+    if let Some(Upsert { target: UpsertTarget::Remote { table, .. }, .. }) = &cx.dataset.upsert {
         let message = "delete the rows there too, and expire its snapshots";
         let remains = report.curated > 0;
-        report.note(Reason::UpsertTable, &upsert.table, message).remains = remains;
+        report.note(Reason::UpsertTable, table, message).remains = remains;
     }
 }

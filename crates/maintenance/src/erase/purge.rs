@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
 use lakegate_context::{DatasetContext, Error, Result};
-use lakegate_ingest::{RowSelection, finish_migration, rewrite_quarantine, settle};
+use lakegate_ingest::{RowSelection, finish_migration, rebuild_keys, rewrite_quarantine, settle};
 use lakegate_ledger::{Disposition, Ledger, change_control, control};
 use lakegate_pipeline::LenientScanner;
 use lakegate_privacy::{SuppressionList, scrub, scrub_rows, suppressions, uncounted_erasure};
 use lakegate_results::History;
 use lakegate_store::par_map;
 use lakegate_table::Table;
+use lakegate_upsert::UpsertTable;
 
 use crate::erase::curated::CuratedScanner;
 use crate::recover::clear_staging;
@@ -44,6 +45,10 @@ pub(crate) fn finish_erasure(cx: DatasetContext) -> Result<()> {
             purge_results(cx, &erased)?;
             clear_staging(cx, ALL)?;
             clear_drafts(cx)?;
+            rebuild_keys(cx)?;
+            while !UpsertTable::of(cx).map_or(Ok(true), |table| table.purge(control.purges_asked))? {
+                finish_migration(cx)?;
+            }
         }
         change_control(cx, |now| now.purges_done = now.purges_done.max(control.purges_asked))?;
     }

@@ -23,6 +23,9 @@ use crate::lake::{files_of, in_format, run_all};
 static READ: LazyLock<Mutex<HashMap<String, Vec<u64>>>> = LazyLock::new(Mutex::default);
 static CONFIGS: LazyLock<Mutex<HashMap<String, Arc<Config>>>> = LazyLock::new(Mutex::default);
 
+/// Every bucket has these rules as `unique.dqdl`.
+pub(crate) const UNIQUE_IN_DATASET: &str = r#"Rules = [IsUnique "k" labels=["scope"="dataset"]]"#;
+
 pub(crate) type Bucket = BucketOf<false>;
 
 pub(crate) struct BucketOf<const ICEBERG: bool> {
@@ -38,6 +41,7 @@ fn config_of(settings: &str) -> Arc<Config> {
     let load = || {
         let (store, text) = (MemoryStore::default(), format!("lake = 's3://lake'\n[datasets.d]\n{settings}"));
         store.put(&at("lakegate.toml"), text.into(), PutMode::Create).unwrap();
+        store.put(&at("unique.dqdl"), UNIQUE_IN_DATASET.into(), PutMode::Create).unwrap();
         Arc::new(load_config(&Environment::new(Arc::new(store)), &at("lakegate.toml")).unwrap())
     };
     Arc::clone(CONFIGS.lock().unwrap().entry(settings.to_owned()).or_insert_with(load))
@@ -110,9 +114,12 @@ impl<const ICEBERG: bool> BucketOf<ICEBERG> {
 
     /// The same in every Parquet file of that folder, whether or not a query reads it.
     pub(crate) fn stored_ids(&self) -> Vec<u64> {
-        let mut files = self.files_in("curated/d");
-        files.retain(|file| file.name().ends_with(".parquet"));
-        self.numbers_in(files, first_column)
+        self.ids_below(&["curated/d"])
+    }
+
+    pub(crate) fn ids_below(&self, folders: &[&str]) -> Vec<u64> {
+        let files = folders.iter().flat_map(|folder| self.files_in(folder));
+        self.numbers_in(files.filter(|file| file.name().ends_with(".parquet")).collect(), first_column)
     }
 
     fn curated_files(&self) -> Vec<Location> {
@@ -192,8 +199,12 @@ impl<const ICEBERG: bool> BucketOf<ICEBERG> {
     }
 }
 
+/// A file of position deletes has none.
 fn first_column(file: Bytes) -> Vec<u64> {
     let reader = SerializedFileReader::new(file).unwrap();
+    if reader.metadata().file_metadata().schema_descr().column(0).name() == "file_path" {
+        return Vec::new();
+    }
     reader.get_row_iter(None).unwrap().map(|row| row.unwrap().get_long(0).unwrap() as u64).collect()
 }
 
@@ -213,7 +224,7 @@ pub(crate) fn at_each_request<T, const ICEBERG: bool>(
         let (client, sent) = bucket.client(move |request, _| {
             let mut fate = fate.lock().unwrap();
             if request == chosen {
-                *fate = rival(&shared);
+                *fate = on_own_thread(|| rival(&shared));
             }
             *fate
         });
@@ -223,6 +234,13 @@ pub(crate) fn at_each_request<T, const ICEBERG: bool>(
         }
         check(&bucket, outcome, chosen);
     }
+}
+
+/// For what a client's hook does under a lock. A worker of `par_map` that waited for another would meanwhile take up
+/// its next request, and so come back to that lock.
+pub(crate) fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| scope.spawn(work).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 pub(crate) fn crash<const ICEBERG: bool>(_: &BucketOf<ICEBERG>) -> Transport {

@@ -5,6 +5,7 @@
 mod at_rest;
 mod behaviour;
 mod bucket;
+mod cdc;
 mod cleaning;
 mod conservation;
 mod conversions;
@@ -13,6 +14,7 @@ mod iceberg;
 mod identity;
 mod key_columns;
 mod lake;
+mod latest;
 mod model;
 mod monitoring;
 mod mostly_failed;

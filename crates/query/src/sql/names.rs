@@ -5,6 +5,7 @@ use lakegate_pipeline::open_quarantine;
 use lakegate_privacy::Mask;
 use lakegate_reader::Records;
 use lakegate_sql::TimeTravel;
+use lakegate_upsert::UpsertTable;
 
 use crate::monitoring;
 use crate::sql::history;
@@ -12,6 +13,8 @@ use crate::sql::history;
 #[derive(Clone, Copy)]
 pub(crate) enum Table<'a> {
     Curated(&'a Dataset),
+    /// Its upsert table, if lakegate keeps that.
+    Latest(&'a Dataset),
     Snapshots(&'a Dataset),
     Quarantine(&'a Dataset),
     Monitoring(&'static str),
@@ -27,11 +30,20 @@ impl<'a> Table<'a> {
             .map(|dataset| (format!("quarantine.{}", dataset.name), Self::Quarantine(dataset)));
         let snapshots =
             datasets.clone().map(|dataset| (format!("snapshots.{}", dataset.name), Self::Snapshots(dataset)));
+        let merged = datasets
+            .clone()
+            .filter_map(|dataset| Some((dataset, dataset.upsert.as_ref().filter(|it| it.is_local())?)));
+        let latest = merged.flat_map(|(dataset, upsert)| {
+            let names = [format!("latest.{}", dataset.name)]
+                .into_iter()
+                .chain(upsert.table().map(ToString::to_string));
+            names.map(|name| (name, Self::Latest(dataset)))
+        });
         let catalogued = datasets
             .filter_map(|dataset| Some((dataset.table.as_ref()?.to_string(), Self::Curated(dataset))));
         let monitoring =
             monitoring::TABLES.map(|name| (format!("system.monitoring.{name}"), Self::Monitoring(name)));
-        curated.chain(quarantined).chain(catalogued).chain(snapshots).chain(monitoring)
+        curated.chain(quarantined).chain(catalogued).chain(latest).chain(snapshots).chain(monitoring)
     }
 
     /// The table, or else a message and the fix. Any catalog may stand before a dataset's `table`.
@@ -53,6 +65,7 @@ impl<'a> Table<'a> {
         match self {
             Self::Curated(_) => "curated",
             Self::Quarantine(_) => "quarantine",
+            Self::Latest(_) => "upsert",
             Self::Snapshots(_) => "snapshots",
             Self::Monitoring(_) => "monitoring",
         }
@@ -60,7 +73,7 @@ impl<'a> Table<'a> {
 
     pub(crate) fn dataset(self) -> Option<&'a Dataset> {
         match self {
-            Self::Curated(dataset) | Self::Quarantine(dataset) => Some(dataset),
+            Self::Curated(dataset) | Self::Latest(dataset) | Self::Quarantine(dataset) => Some(dataset),
             Self::Snapshots(_) | Self::Monitoring(_) => None,
         }
     }
@@ -71,6 +84,12 @@ impl<'a> Table<'a> {
             Self::Curated(dataset) => history::masked_records(lake.dataset(dataset), travel),
             _ if travel.is_some() => {
                 Err(Error::Invalid("only a dataset's own table has earlier versions".into()))
+            }
+            Self::Latest(dataset) => {
+                let table = UpsertTable::of(lake.dataset(dataset));
+                let table = table
+                    .ok_or_else(|| Error::NotFound(format!("`{}` has no upsert table", dataset.name)))?;
+                Ok(Mask::of(lake.environment, dataset).records(&table.records()?))
             }
             Self::Snapshots(dataset) => history::snapshots(lake.dataset(dataset)),
             Self::Quarantine(dataset) => {

@@ -166,6 +166,7 @@ impl<'a> Run<'a> {
     fn push(&self, rows: std::ops::Range<usize>, batch: &mut BatchBuilder) {
         let csv = self.csv;
         let has_nulls = csv.log.is_some()
+            || csv.is_dms
             || csv.short_rows == ShortRows::Pad
             || csv.unquoted_empty == UnquotedEmpty::Null;
         for (&column, sources) in &self.targets {

@@ -16,9 +16,10 @@ use crate::infer::Observer;
 use crate::input::Stage;
 
 impl Csv {
-    /// `text` is the beginning of the object, and `stage` says whether there is more.
+    /// `text` is the beginning of the object, `name` its name in lower case, and `stage` says whether there is more.
     pub(crate) fn detect(
         text: &str,
+        name: &str,
         stage: Stage,
         observer: &Observer,
         known: &SchemaHints,
@@ -26,6 +27,9 @@ impl Csv {
     ) -> Result<Self, Abort> {
         let announced = announced_delimiter(text);
         let head = Head::new(text, stage, observer, known, announced.is_some().into());
+        if known.cdc(observer.options).is_some() {
+            return Self::of_dms(&head, name, known);
+        }
         if let Some(log) = logs::detect(&head)? {
             return Ok(log);
         }
@@ -55,8 +59,7 @@ impl Csv {
         let options = head.observer.options;
         let Some(table) = table else {
             if head.stage != Stage::End {
-                let reason = "its first row is longer than a record may be; check `format`, or raise `max_record_bytes`";
-                return Err(Abort::Unreadable(reason.into()));
+                return Err(Head::first_row_too_long());
             }
             return Ok(Self {
                 skip_rows: head.skip_lines,
@@ -134,6 +137,12 @@ impl<'a> Head<'a> {
             known: KnownNames(names.map(catalog_name).collect()),
             skip_lines: skip_rows.map_or(skip_lines, |rows| rows as u64),
         }
+    }
+
+    pub(super) fn first_row_too_long() -> Abort {
+        let reason =
+            "its first row is longer than a record may be; check `format`, or raise `max_record_bytes`";
+        Abort::Unreadable(reason.into())
     }
 
     /// The rows from the top, and the header among them, if `skip_rows` reaches past that and its row of units.

@@ -1,5 +1,6 @@
 mod decode;
 mod detect;
+mod dms;
 mod footer;
 mod framing;
 mod header;
@@ -19,7 +20,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use lakegate_model::text::counted;
-use lakegate_model::{ReadOptions, ShortRows, UnquotedEmpty};
+use lakegate_model::{Cdc, ReadOptions, ShortRows, UnquotedEmpty};
 
 use self::framing::CsvFraming;
 use self::logs::Cut;
@@ -51,6 +52,7 @@ pub(crate) struct Csv {
     trailing_delimiters: usize,
     fit: Option<u8>,
     log: Option<Log>,
+    is_dms: bool,
     cuts: Vec<(usize, Cut)>,
     /// The text is to be added up before it is read.
     suspects_subtotals: AtomicBool,
@@ -83,7 +85,9 @@ impl Csv {
         Self {
             syntax,
             names,
-            skip_footer: options.skip_footer,
+            // A database has no totals below its rows.
+            skip_footer: options.skip_footer.or(options.cdc.map(|_| 0)),
+            is_dms: options.cdc == Some(Cdc::Dms),
             short_rows: options.short_rows,
             unquoted_empty: options.unquoted_empty,
             is_escape_given: options.escape.is_some(),
@@ -141,6 +145,7 @@ impl Csv {
             }
         }
         match self.kind_of(text, fields) {
+            Row::Fitting if fields.len() < width && self.is_delete(text, fields) => Row::Fitting,
             Row::Fitting if fields.len() > width || self.short_rows != ShortRows::Pad => Row::Ragged,
             row => row,
         }

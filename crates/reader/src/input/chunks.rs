@@ -40,6 +40,8 @@ pub(crate) enum Defect {
     Note,
     /// It was quarantined as totals, units or a note.
     NoRecord,
+    /// Under `cdc = "debezium"`.
+    NoEvent,
 }
 
 impl Span {
@@ -75,6 +77,9 @@ impl Defect {
                                 it, or set `skip_footer = 0` to load every row"
                     .into()
             }
+            Self::NoEvent => "the record is no change event of Debezium, which has an `op`, a position under `source`, and its row \
+                 under `after` or, for a delete, `before`; for unwrapped rows use `latest_by` and `delete_when` in place of `cdc`"
+                .into(),
             Self::NoRecord => {
                 "the row was found to be no record; `skip_footer = 0` loads it, and `lakegate run \
                                --reprocess` clears it once `skip_rows` or `skip_footer` skips it"

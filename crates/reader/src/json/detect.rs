@@ -1,7 +1,8 @@
 //! Tells from the beginning of JSON text where its records are.
 
-use lakegate_model::ReadOptions;
+use lakegate_model::{Cdc, ReadOptions};
 
+use super::debezium::Debezium;
 use super::envelope::Envelope;
 use super::scanner::Scanner;
 use super::tape::Tape;
@@ -36,7 +37,8 @@ impl Json {
         notices: &mut Vec<String>,
     ) -> Self {
         let is_named_lines = name.contains(".jsonl") || name.contains(".ndjson");
-        let is_guessed = options.records_path.is_none();
+        let cdc = known.cdc(options);
+        let is_guessed = options.records_path.is_none() && cdc.is_none();
         let is_subscription = is_guessed && logs::is_subscription(text, known);
         let envelope = (is_guessed && !is_subscription)
             .then(|| Envelope::detect(text, known, is_named_lines, notices))
@@ -49,13 +51,16 @@ impl Json {
             records_path,
             envelope,
             is_subscription,
+            debezium: (cdc == Some(Cdc::Debezium)).then(Debezium::default),
             documented: if is_trail { logs::trail_columns(text, known) } else { Vec::new() },
         }
     }
 }
 
 fn has_a_record_a_line(text: &str, is_named_lines: bool) -> bool {
-    let lines: Vec<_> = text.split_inclusive('\n').filter(|line| !line.trim().is_empty()).take(50).collect();
+    // A tombstone of Debezium says nothing about the layout.
+    let lines = text.split_inclusive('\n').filter(|line| !matches!(line.trim(), "" | "null"));
+    let lines: Vec<_> = lines.take(50).collect();
     let is_one_object = |line: &str| {
         let (frame, has_ended) = Scanner::default().feed(line.as_bytes());
         line.starts_with('{') && has_ended && line[frame.bytes..].trim().is_empty()
@@ -71,6 +76,7 @@ fn has_a_record_a_line(text: &str, is_named_lines: bool) -> bool {
         Some(first) if is_named_lines => {
             whole > 0 || lines.iter().all(|line| !line.starts_with([' ', '\t'])) || is_one_object(first)
         }
+        None => !text.trim().is_empty(),
         _ => whole > 0 && whole * 2 >= lines.len(),
     }
 }

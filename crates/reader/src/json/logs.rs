@@ -74,14 +74,13 @@ pub(super) fn events_of(messages: &Chunk, limits: Limits) -> Chunk {
 
 /// The beginning of each event's record, and the events.
 fn unpacked(message: Node<'_>) -> Option<(String, Vec<&str>)> {
-    let member = |name: &str| message.members().find(|(key, _)| key.raw() == name).map(|(_, value)| value);
-    let events = member("logEvents").filter(|events| events.kind() == Kind::Array)?;
+    let events = message.member("logEvents").filter(|events| events.kind() == Kind::Array)?;
     // Firehose is asked whether it is alive.
-    if member("messageType")?.raw() == "CONTROL_MESSAGE" {
+    if message.member("messageType")?.raw() == "CONTROL_MESSAGE" {
         return Some((String::new(), Vec::new()));
     }
     let mut origin = String::from("{");
-    for (key, value) in ORIGIN.into_iter().filter_map(|key| Some((key, member(key)?))) {
+    for (key, value) in ORIGIN.into_iter().filter_map(|key| Some((key, message.member(key)?))) {
         matches!(value.kind(), Kind::String | Kind::EscapedString).then_some(())?;
         origin.extend(["\"", key, "\":\"", value.raw(), "\","]);
     }

@@ -1,3 +1,4 @@
+mod debezium;
 mod decode;
 mod detect;
 mod envelope;
@@ -8,8 +9,9 @@ mod tape;
 
 use std::ops::Range;
 
-use lakegate_model::{ColumnType, Limits};
+use lakegate_model::{Cdc, ColumnType, Limits};
 
+use self::debezium::Debezium;
 use self::envelope::Envelope;
 use self::framing::{JsonFraming, Walk};
 use self::tape::{Kind, Node, ParseError, Tape};
@@ -18,7 +20,7 @@ use crate::convert::{BatchBuilder, Conversion};
 use crate::error::Abort;
 use crate::format::{FormatReader, Scan, Split, Splits, TextReader};
 use crate::infer::{Class, ObservedTypes, Observer, Value};
-use crate::input::{Chunk, Chunks, Framing, Span};
+use crate::input::{Chunk, Chunks, Defect, Framing, Span};
 
 #[derive(Debug)]
 pub(crate) struct Json {
@@ -28,6 +30,7 @@ pub(crate) struct Json {
     envelope: Option<Envelope>,
     /// Each record is a message of CloudWatch Logs, whose events are the records.
     is_subscription: bool,
+    debezium: Option<Debezium>,
     /// Columns that the format has, whether or not a record names them.
     documented: Vec<(&'static str, ColumnType)>,
 }
@@ -43,8 +46,14 @@ impl Json {
         records_path: None,
         envelope: None,
         is_subscription: false,
+        debezium: None,
         documented: Vec::new(),
     };
+
+    /// For single records from quarantine.
+    pub(crate) fn of_records(cdc: Option<Cdc>) -> Self {
+        Self { debezium: (cdc == Some(Cdc::Debezium)).then(Debezium::default), ..Self::LINES }
+    }
 
     pub(crate) fn framing(&self) -> impl Framing + use<> {
         if self.is_lines {
@@ -66,6 +75,10 @@ impl FormatReader for Json {
 
     fn splits<'a>(&'a self, scan: Scan<'a>, _: &dyn Fn(&str) -> bool) -> Result<Splits<'a>, Abort> {
         let chunks = Chunks::new(scan.text()?, self.framing(), scan.limits.record_bytes, scan.max_records);
+        let chunks = chunks.map(move |chunk| match &self.debezium {
+            Some(debezium) => debezium.rows_of(&chunk?, scan.limits),
+            None => chunk,
+        });
         let chunks = chunks.flat_map(move |chunk| match chunk {
             Ok(chunk) if self.is_subscription => vec![Ok(logs::events_of(&chunk, scan.limits))],
             // An item takes that many values once it is typed, however little of it is written.
@@ -100,7 +113,12 @@ impl TextReader for Json {
                 observe_value(record, &mut observed, span.line, observer, &mut width)
             })
         })?;
+        self.debezium.iter().for_each(|debezium| debezium.document(&mut observed));
         Ok(observed)
+    }
+
+    fn defect_of(&self, row: &[u8], _: bool) -> Option<Defect> {
+        self.debezium.as_ref().and_then(|_| Debezium::defect_of(row))
     }
 }
 

@@ -70,6 +70,18 @@ impl<'a> Node<'a> {
         &self.text[self.tokens[0].start as usize..self.tokens[0].end as usize]
     }
 
+    /// As it is written, with the quotes of a string.
+    pub(super) fn json(self) -> &'a str {
+        let quote = usize::from(matches!(self.kind(), Kind::String | Kind::EscapedString));
+        &self.text[self.tokens[0].start as usize - quote..self.tokens[0].end as usize + quote]
+    }
+
+    /// None if it is no object.
+    pub(super) fn member(self, name: &str) -> Option<Self> {
+        let mut members = self.members().take_while(|_| self.kind() == Kind::Object);
+        members.find(|(key, _)| key.raw() == name).map(|(_, value)| value)
+    }
+
     #[inline(always)]
     pub(super) fn slice(self) -> Slice<'a> {
         let Token { start, end, .. } = self.tokens[0];

@@ -1,7 +1,7 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use lakegate_model::Format;
+use lakegate_model::{Cdc, Format};
 use lakegate_store::Object;
 
 use super::Source;
@@ -35,7 +35,7 @@ impl Source {
         if let Some(dialect) = known.quarantine_dialect.clone() {
             let source = match &dialect.csv {
                 Some(csv) => Self::new(object, Csv::of_records(csv, observer.options), Format::Csv),
-                None => Self::new(object, Json::LINES, Format::Json),
+                None => Self::new(object, Json::of_records(known.cdc(observer.options)), Format::Json),
             };
             return Ok(Self {
                 charset: configured.unwrap_or(Charset::UTF_8),
@@ -53,6 +53,10 @@ impl Source {
         let (content, compression) = unpacked(&**object)?;
         let (head, content) = peek(content, 512)?;
         let mut source = match binary_format(&head, observer.options.format)? {
+            Some(_) if known.cdc(observer.options) == Some(Cdc::Debezium) => {
+                let reason = "Debezium's events are read from JSON only; have the sink write that";
+                return Err(Abort::Unreadable(reason.into()));
+            }
             Some(Format::Parquet) => {
                 let whole = if compression.is_empty() {
                     Arc::clone(object)
@@ -125,10 +129,14 @@ impl Source {
                 || options.records_path.is_some()
                 || (is_named_json && text.trim_start().starts_with(['{', '[']))
         };
-        let mut source = if options.format.map_or_else(is_json, |format| format == Format::Json) {
+        let is_json = match known.cdc(options) {
+            Some(cdc) => cdc == Cdc::Debezium,
+            None => options.format.map_or_else(is_json, |format| format == Format::Json),
+        };
+        let mut source = if is_json {
             Self::new(object, Json::detect(&text, &name, options, known, &mut notices), Format::Json)
         } else {
-            Self::new(object, Csv::detect(&text, stage, observer, known, &mut notices)?, Format::Csv)
+            Self::new(object, Csv::detect(&text, &name, stage, observer, known, &mut notices)?, Format::Csv)
         };
         source.dialect.encoding = Some(charset.name());
         Ok(Self { charset, notices, has_text: !text.trim().is_empty(), ..source })

@@ -73,7 +73,7 @@ impl KeyColumns {
 
 impl Keys {
     /// Where no part is null.
-    pub(crate) fn complete(&self) -> BooleanBuffer {
+    pub fn complete(&self) -> BooleanBuffer {
         self.present.iter().fold(BooleanBuffer::new_set(self.keys.len()), |all, part| &all & part)
     }
 

@@ -54,7 +54,7 @@ impl KeySet {
         Ok(())
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.low.is_empty() && self.block_ends.is_empty() && self.tail.is_empty()
     }
 

@@ -4,7 +4,9 @@ use lakegate_model::text::{counted, listed};
 
 use super::prelude::*;
 use super::statistics;
+use crate::context::IsLoaded;
 use crate::keys::{Counts, KeyFrequencies};
+use crate::state::count;
 
 pub(super) const UNIQUENESS: Definition = Definition {
     measures: "Keys that occur once, divided by the records whose key is not wholly null.",
@@ -57,26 +59,34 @@ fn frequencies(check: &Check, binder: &mut Binder) -> Result<Arc<KeyFrequencies>
 fn uniqueness(check: &Check, binder: &mut Binder) -> Result<Metric, BindError> {
     let (names, rule_type) = (arguments(check), check.rule_type);
     let metric = if rule_type == RuleType::UniqueValueRatio { "UniqueValueRatio" } else { "Uniqueness" };
+    let is_loaded =
+        binder.checks.loaded.iter().find(|(scoped, _)| scoped == check).map(|(_, it)| Arc::clone(it));
     Ok(Metric::new(
         column_metric(&names, metric),
-        Uniqueness { frequencies: frequencies(check, binder)?, names, rule_type },
+        Uniqueness { frequencies: frequencies(check, binder)?, is_loaded, names, rule_type },
     ))
 }
 
 struct Uniqueness {
     frequencies: Arc<KeyFrequencies>,
+    is_loaded: Option<IsLoaded>,
     names: Vec<String>,
     rule_type: RuleType,
 }
 
 impl Accumulator for Uniqueness {
-    fn observe(&self, batch: &RecordBatch, _: &BooleanBuffer, _: &mut MetricState) -> Observed {
+    fn observe(&self, batch: &RecordBatch, selected: &BooleanBuffer, state: &mut MetricState) -> Observed {
         let counts = self.frequencies.counts()?;
-        if counts.repeated.is_empty() && !counts.nulls.any() {
+        if counts.repeated.is_empty() && !counts.nulls.any() && self.is_loaded.is_none() {
             return Ok(Some(BooleanBuffer::new_set(batch.num_rows())));
         }
         let keys = self.frequencies.columns.read(batch)?;
-        let once = !&counts.repeated.find(&keys.keys)?;
+        let mut once = !&counts.repeated.find(&keys.keys)?;
+        if let Some(is_loaded) = &self.is_loaded {
+            let loaded = is_loaded(batch)?;
+            state.loaded += count(&(&(&loaded & &once) & selected));
+            once = &once & &!&loaded;
+        }
         Ok(Some(match self.rule_type {
             RuleType::IsPrimaryKey => &once & &keys.complete(),
             _ if counts.nulls.blank_keys > 1 => &once & &!&keys.blank(),
@@ -90,8 +100,10 @@ impl Accumulator for Uniqueness {
             RuleType::UniqueValueRatio => (counts.distinct(), "distinct value"),
             _ => (counts.keyed(), "record"),
         };
-        let complaint = format!("{} is repeated", listed(&self.names));
-        let measured = MetricValue::share(total - counts.single(), total, noun, &complaint);
+        let or_loaded = if state.loaded > 0 { " or loaded already" } else { "" };
+        let complaint = format!("{} is repeated{or_loaded}", listed(&self.names));
+        let measured =
+            MetricValue::share(total - counts.single().saturating_sub(state.loaded), total, noun, &complaint);
         Ok(match self.rule_type {
             RuleType::IsPrimaryKey if state.selected > 0 => {
                 Some(self.as_primary_key(measured, counts, state.selected))

@@ -79,8 +79,12 @@ impl Trial {
             action: *action,
         };
         let expectations = (1..).zip(expectations).map(named).collect();
-        let checks =
-            Checks { ruleset: rules.map(ruleset), expectations, on_row_failure: self.on_row_failure };
+        let checks = Checks {
+            ruleset: rules.map(ruleset),
+            expectations,
+            on_row_failure: self.on_row_failure,
+            ..Checks::default()
+        };
         let is_schema_mismatch =
             |error: &EvaluationError| matches!(error, EvaluationError::Read(ReadError::SchemaMismatch));
         let records = open(&self.data, &self.known).expect("readable data");

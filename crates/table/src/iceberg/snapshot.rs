@@ -114,8 +114,9 @@ impl<'a> IcebergTable<'a> {
 
 impl<'a> IcebergSnapshot<'a> {
     pub(crate) fn of(owner: IcebergTable<'a>, table: Option<Table<'a>>) -> Result<Self> {
-        let files =
-            table.as_ref().map_or(Ok(Vec::new()), |table| table.files(table.metadata.current(), None))?;
+        let files = table.as_ref().map_or(Ok(Vec::new()), |table| {
+            table.files(table.metadata.current(), table.metadata.schema().id_of(&[RUN_COLUMN]))
+        })?;
         let positions = files.iter().enumerate().map(|(at, live)| (live.location.clone(), at)).collect();
         Ok(Self { owner, table, files, positions, listing: OnceCell::new() })
     }
@@ -134,6 +135,15 @@ impl<'a> IcebergSnapshot<'a> {
 
     pub fn files(&self) -> impl Iterator<Item = &LiveFile> {
         self.files.iter()
+    }
+
+    /// Those whose bounds allow rows of `runs`, or all.
+    pub(crate) fn files_of(&self, runs: Option<&BTreeSet<String>>) -> Vec<Entry> {
+        let bounded = runs.zip(self.schema().id_of(&[RUN_COLUMN]));
+        let is_wanted = |live: &&LiveFile| {
+            bounded.is_none_or(|(runs, id)| runs.iter().any(|run| live.file.may_have(id, run)))
+        };
+        self.files.iter().filter(is_wanted).map(LiveFile::entry).collect()
     }
 
     fn schema(&self) -> Schema {

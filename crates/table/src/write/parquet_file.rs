@@ -30,7 +30,7 @@ pub struct Encoding {
 }
 
 impl Encoding {
-    pub(crate) fn for_records_like(first: &RecordBatch) -> Result<Self> {
+    pub fn for_records_like(first: &RecordBatch) -> Result<Self> {
         let (schema, mut shuffled) = (first.schema(), Vec::new());
         if first.num_rows() >= TELLING_ROWS {
             find_shuffled_text(&first.clone().into(), &[], &mut shuffled);

@@ -44,6 +44,11 @@ impl<'a> Translator<'a> {
         Ok(format!("coalesce(try({}), true)", self.truth(&parse_predicate(sql)?)?))
     }
 
+    /// Never null, and false of a record on which it runs into an error.
+    pub(crate) fn holds(&self, sql: &str) -> Result<String, PushdownError> {
+        Ok(format!("coalesce(try({}), false)", self.truth(&parse_predicate(sql)?)?))
+    }
+
     /// The local engine would run the query on no records, so its opinion is not asked.
     pub(crate) fn query(self, sql: &str) -> Result<Select, PushdownError> {
         self.select(&*parse_query(sql)?).map_err(

@@ -11,11 +11,13 @@ mod parquet {
     mod corrections;
     mod duplicates;
     mod erasure;
+    mod keys;
     mod migration;
     mod policies;
     mod races;
     mod recovery;
     mod replay;
+    mod upserts;
     mod widening;
 }
 
@@ -28,10 +30,12 @@ mod iceberg {
     mod corrections;
     mod duplicates;
     mod erasure;
+    mod keys;
     mod migration;
     mod policies;
     mod races;
     mod recovery;
     mod replay;
+    mod upserts;
     mod widening;
 }

@@ -12,7 +12,7 @@ use lakegate_context::Error;
 use lakegate_store::memory::{MemoryStore, Transport, WriteRequest};
 
 use super::{KEYS, Model, Object, Place, VERSIONS, Work, content, ids, perform, seeds};
-use crate::bucket::Bucket;
+use crate::bucket::{Bucket, on_own_thread};
 
 const ROUNDS: usize = 8;
 
@@ -165,7 +165,7 @@ impl World {
         self.bucket.store.through(move |write| {
             let transport = fate(sent.fetch_add(1, Ordering::Relaxed));
             let Some(write) = write else { return transport };
-            world.look();
+            on_own_thread(|| world.look());
             // A request that seems lost may only be slow, and the SDK may have sent a delivered one twice.
             let state = &mut *world.state();
             let is_late = match transport {
@@ -306,7 +306,7 @@ impl World {
             // All the threads of a worker stall together.
             let _awake = awake.lock().unwrap();
             if request == stall {
-                world.meanwhile();
+                on_own_thread(|| world.meanwhile());
             }
             match request.cmp(&failure) {
                 std::cmp::Ordering::Equal => {

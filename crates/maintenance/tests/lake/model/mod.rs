@@ -1,6 +1,7 @@
 //! Random operations against a model of which records should be where.
 
 mod bucket;
+mod changes;
 mod folder;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,5 +1,6 @@
 //! `MERGE INTO` an Iceberg table.
 
+use chrono::Utc;
 use lakegate_audit::pushdown::{Merged, SqlEngine, Upsert, merge};
 
 use super::{table, trino};
@@ -26,10 +27,12 @@ fn a_merge_run_twice_leaves_each_key_once() {
         location: None,
         key: vec!["ID".into()],
         latest_by: Some("version".into()),
+        delete_when: None,
+        has_placeholders: false,
     };
     let first = Upsert { target: table("shop", "first"), latest_by: None, ..latest.clone() };
     for upsert in [&latest, &latest, &first] {
-        assert_eq!(merge(&trino, upsert).unwrap(), Merged { rows: 2, unkeyed: 1 });
+        assert_eq!(merge(&trino, upsert, Utc::now()).unwrap(), Merged { rows: 2, unkeyed: 1 });
     }
     assert_eq!(cells("SELECT \"it's\" FROM iceberg.shop.latest ORDER BY id"), ["a", "new"]);
 
@@ -38,11 +41,53 @@ fn a_merge_run_twice_leaves_each_key_once() {
     run("CREATE TABLE default.events (id, version, \"it's\", extra) AS \
          VALUES (1, 2, 'b', 'x'), (2, 1, 'stale', 'y'), (3, 1, 'c', 'z')");
     for upsert in [&latest, &first] {
-        assert_eq!(merge(&trino, upsert).unwrap(), Merged { rows: 3, unkeyed: 0 });
+        assert_eq!(merge(&trino, upsert, Utc::now()).unwrap(), Merged { rows: 3, unkeyed: 0 });
     }
     assert_eq!(
         cells("SELECT \"it's\", extra FROM iceberg.shop.latest ORDER BY id"),
         ["b", "x", "new", "", "c", "z"]
     );
     assert_eq!(cells("SELECT \"it's\" FROM iceberg.shop.first WHERE id = 1"), ["a"]);
+}
+
+#[test]
+#[ignore = "needs Trino: make test-trino"]
+fn deletes_and_placeholders_are_applied() {
+    let trino = trino();
+    let run = |sql: &str| trino.query(sql).unwrap();
+    run("CREATE SCHEMA IF NOT EXISTS iceberg.shop");
+    for name in ["iceberg.shop.current", "default.changes"] {
+        run(&format!("DROP TABLE IF EXISTS {name}"));
+    }
+    run("CREATE TABLE default.changes (id bigint, seq bigint, op varchar, v varchar)");
+    let upsert = Upsert {
+        source: table("default", "changes"),
+        target: table("shop", "current"),
+        catalog: Some("iceberg".into()),
+        location: None,
+        key: vec!["id".into()],
+        latest_by: Some("seq".into()),
+        delete_when: Some("op = \"D\"".into()),
+        has_placeholders: true,
+    };
+    let after = |changes: &str| {
+        run(&format!(
+            "INSERT INTO default.changes VALUES {}",
+            changes.replace('?', "'__debezium_unavailable_value'")
+        ));
+        merge(&trino, &upsert, Utc::now()).unwrap();
+        run("SELECT format('%s %s', id, v) FROM iceberg.shop.current ORDER BY id")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        after("(1, 1, 'I', 'a'), (2, 1, 'I', 'b'), (3, 5, 'D', NULL), (4, 1, NULL, NULL)"),
+        ["1 a", "2 b", "4 null"]
+    );
+    assert_eq!(
+        after("(1, 2, 'U', ?), (2, 2, 'D', NULL), (3, 4, 'U', 'late'), (4, 2, 'U', ?)"),
+        ["1 a", "4 null"]
+    );
 }

@@ -73,6 +73,7 @@ fn show(context: &Context, Changed { details: result, summary }: &Changed<RunRes
         present::json(result)?;
     } else {
         present::line(&printable(&format!("{}: {summary}", context.short(&result.source))))?;
+        result.withdrawn.iter().try_for_each(|withdrawn| present::duplicates(context, withdrawn))?;
     }
     Ok(Status::Fine)
 }

@@ -8,13 +8,13 @@ use crate::context::Context;
 use crate::flags::timing;
 use crate::{Status, present};
 
-/// Bring a dataset's Iceberg table up to date, so that it holds each key once
+/// Bring a dataset's upsert table up to date, so that it has the current row of each key
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate merge orders
   lakegate merge orders --due     only if its turn has come; for cron
 
-The table is set in [datasets.NAME.upsert]. Merging again changes nothing.")]
+The table is set in [datasets.NAME.upsert], and `sql` has it as latest.NAME. Merging again changes nothing.")]
 pub(crate) struct Merge {
     /// The dataset
     dataset: String,

@@ -1,5 +1,6 @@
 //! Everything that reaches the terminal. Results go to stdout, and the rest to stderr.
 
+mod duplicates;
 pub(crate) mod failure;
 mod profile;
 mod progress;
@@ -24,6 +25,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
+pub(crate) use self::duplicates::duplicates;
 pub(crate) use self::profile::{profile, profile_notes};
 pub(crate) use self::progress::clear as clear_progress;
 pub(crate) use self::result::{Mood, gated, result, samples};

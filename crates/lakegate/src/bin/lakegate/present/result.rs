@@ -41,6 +41,7 @@ pub(crate) fn gated(context: &Context, gated: &RunOutcome, mood: Mood) -> io::Re
         if let Some(earlier) = result.withdrawn.as_ref().filter(|_| gated.is_new) {
             let records = counted(earlier.curated + earlier.quarantined, "record");
             line(&format!(" in place of {records} from run {}", earlier.runs.join(", ")))?;
+            super::duplicates(context, earlier)?;
         }
         for Widened { column, from, to } in &result.widened {
             line(&printable(&format!(" widens `{column}` from `{from}` to `{to}`")))?;

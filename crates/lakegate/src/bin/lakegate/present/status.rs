@@ -20,7 +20,8 @@ pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<(
         return json(&document(subject));
     }
     let SubjectStatus { name: dataset, objects: status, failed } = subject;
-    let DatasetStatus { pending, held, quarantined, paused, unfinished, last_load } = status;
+    let DatasetStatus { pending, held, quarantined, unapplied_changes, paused, unfinished, last_load } =
+        status;
     let fact = |label: &str, text: &str| line(&format!("  {label:<12}{}", printable(text)));
     let more = |all: usize, shown: usize| match all.saturating_sub(shown) {
         0 => Ok(()),
@@ -37,6 +38,15 @@ pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<(
         format!("{}  {}  {}", time(result.started_at), context.short(&result.source), result.rows)
     });
     fact("last load", load.as_deref().unwrap_or("none"))?;
+    if let Some(changes @ 1..) = *unapplied_changes {
+        let changes = counted(changes, "change");
+        fact(
+            "stale",
+            &format!(
+                "the upsert table lacks {changes} in quarantine; fix the cause, and `lakegate replay {dataset}`"
+            ),
+        )?;
+    }
     paused.iter().try_for_each(|paused| fact("paused", &pause(paused)))?;
     pending.iter().take(PENDING_SHOWN).try_for_each(|object| fact("pending", &context.short(object)))?;
     more(pending.len(), PENDING_SHOWN)?;
@@ -67,6 +77,7 @@ pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<(
             }
             Unfinished::Compaction => "a rewrite of curated files".to_owned(),
             Unfinished::Migration => "a migration".to_owned(),
+            Unfinished::Merge => "taking withdrawn rows out of the upsert table".to_owned(),
             Unfinished::Erasure => "an erasure".to_owned(),
         };
         fact("unfinished", &format!("{work}; if it was interrupted, `lakegate run {dataset}` finishes it"))?;
@@ -107,6 +118,7 @@ fn document(SubjectStatus { name: dataset, objects: status, failed }: &SubjectSt
         "held": status.held.iter().map(held).collect::<Vec<_>>(),
         "failed": failed.iter().map(failure).collect::<Vec<_>>(),
         "quarantined": status.quarantined,
+        "unapplied_changes": status.unapplied_changes,
         "paused": status.paused,
         "unfinished": status.unfinished,
         "last_load": last_load,
