@@ -124,6 +124,18 @@ def test_a_new_table_is_iceberg_for_pyiceberg_and_polars(emulator, bucket):
     assert frame.select("lakegate_run", polars.col("at").dt.microsecond()).rows() == [(run_id, 1)]
 
 
+def test_an_upsert_table_is_entered_in_glue(emulator, bucket):
+    lake = bucket("current")
+    lake.configure('cdc = "dms"', 'upsert = { table = "current.latest", key = ["id"] }')
+    lake.load("LOAD00000001.csv", "id,v\n1,a\n2,a\n3,a\n4,a\n")
+    lake.do("merge", "d")
+    wrong = lake.load("20260105-101010123.csv", "Op,id,v\nD,2,\nI,5,b\n")["run_id"]
+    lake.do("merge", "d")
+    assert rows(emulator, "current.latest", "id") == [1, 3, 4, 5]
+    lake.do("retract", "d", "--run", wrong)
+    assert rows(emulator, "current.latest", "id") == [1, 2, 3, 4]
+
+
 def test_a_plain_table_that_glue_has_already_stays_plain(bucket):
     lake = bucket("adopted")
     place = {"Location": "s3://adopted/curated/d/", "Columns": [{"Name": "id", "Type": "bigint"}]}

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from rig.emulator import running
 from rig.inbox import Inbox
+from rig.waiting import eventually
 
 CONFIG = """
 lake = "@LAKE@"
@@ -25,6 +26,13 @@ quarantine_retention = "90 days"
 source = "s3://own-source/in/frozen"
 table_format = "iceberg"
 on_overwrite = "replace"
+
+[datasets.current]
+source = "s3://own-source/in/current"
+on_overwrite = "replace"
+dedupe_by = ["id"]
+dedupe_within = "dataset"
+upsert = { key = ["id"], every = "1 hour" }
 
 [datasets.looping]
 source = "s3://own-source/in/looping"
@@ -138,3 +146,12 @@ def test_the_guard_cannot_write_where_it_would_trigger_itself(own):
 
 def test_the_guard_cannot_read_outside_the_source(own):
     assert "s3:GetObject" in own.guard(land(own, "private/a.csv"))["errorMessage"]
+
+
+def test_the_roles_suffice_for_keys_and_upserts(own):
+    own.guard(land(own, "in/current/a.csv"))
+    assert own.invoke(own.outputs["AuditFunction"], {"upkeep": False})["merged"]["current"]["rows"] == 2
+    before = own.keys("iceberg/current/data/")
+    own.s3.put_object(Bucket="own-source", Key="in/current/a.csv", Body=b"id,total\n1,20\n")
+    assert own.guard({"bucket": "own-source", "key": "in/current/a.csv"})["result"]["rows"]["curated"] == 1
+    eventually(lambda: len(own.keys("iceberg/current/data/")) > len(before), "the corrected row")

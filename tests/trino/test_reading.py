@@ -113,3 +113,20 @@ def test_a_table_that_was_parquet_and_has_changed_its_partitions(lake, trino, re
     lake.do("migrate", "t")
     lake.do("erase", "t", "--where", "id = 2")
     assert trino(f"SELECT id FROM {register()} {where}") == [(3,)]
+
+
+def test_an_upsert_table_is_read_with_its_position_deletes(lake, trino):
+    lake.dataset('cdc = "dms"\ncolumns = { id = "bigint", v = "string" }\nupsert.key = ["id"]')
+    lake.load("LOAD00000001.csv", "".join(f"{id},old\n" for id in range(30)))
+    for day in range(1, 11):
+        lake.do("merge", "t")
+        lake.load(
+            f"202601{day:02}-000000000.csv", f"U,{day},new\nD,{day + 10},\n" if day < 4 else f"U,0,{day}\n"
+        )
+    lake.do("merge", "t")
+    name = f"t_{uuid.uuid4().hex}"
+    trino(f"CALL iceberg.system.register_table('db', '{name}', 'file://{lake.folder}/lake/iceberg/t')")
+    changed = {0: "10", 1: "new", 2: "new", 3: "new"}
+    wanted = [(id, changed.get(id, "old")) for id in range(30) if id not in (11, 12, 13)]
+    assert trino(f"SELECT id, v FROM iceberg.db.{name} ORDER BY id") == wanted
+    assert trino(f'SELECT count(*) > 0 FROM iceberg.db."{name}$files" WHERE content = 1') == [(True,)]

@@ -163,3 +163,16 @@ def test_plain_parquet_moves_into_the_catalog_and_out_again(shared, trino):
     shared.do("retract", "t", "a.csv")
     assert shared.sql("SELECT id, region FROM t") == [(4, "us")]
     assert trino(f"SHOW TABLES FROM rest.db LIKE '{shared.id}'") == []
+
+
+def test_an_upsert_table_is_kept_in_the_rest_catalog(shared, trino):
+    shared.dataset(f'upsert = {{ table = "db.{shared.id}_latest", key = ["id"], latest_by = "seq" }}')
+    shared.load("a.csv", "id,seq\n1,1\n2,1\n3,1\n4,1\n")
+    shared.do("merge", "t")
+    wrong = shared.load("b.csv", "id,seq\n1,2\n")
+    shared.do("merge", "t")
+    latest = f"SELECT id, seq FROM {shared.name}_latest ORDER BY id"
+    assert trino(latest) == [(1, 2), (2, 1), (3, 1), (4, 1)]
+    shared.do("retract", "t", "--run", wrong)
+    shared.do("erase", "t", "--where", "id = 2")
+    assert trino(latest) == [(1, 1), (3, 1), (4, 1)]

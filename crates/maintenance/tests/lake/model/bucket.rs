@@ -85,9 +85,7 @@ impl State {
                     Effect::Gate(object) => next.gate(object),
                     Effect::Reprocess(object) => next.load(object),
                     Effect::Replay(object) => next.replay(object),
-                    Effect::Reopen(object) => {
-                        next.gated.retain(|other, _| *other != object || next.retracted.contains(other))
-                    }
+                    Effect::Reopen(object) => next.reopen(object),
                     Effect::Whole(work) => next.apply(work),
                 }
                 waiting.extend(self.possible.insert(next.clone()).then_some(next));
@@ -111,6 +109,10 @@ impl State {
 
     fn is_migrating(&self, is_from_landing: bool) -> bool {
         self.open.iter().any(|(work, _)| *work == Work::Migrate { is_from_landing })
+    }
+
+    fn may_have_reopened(&self, object: Object) -> bool {
+        self.is_migrating(true) || self.possible.iter().any(|model| model.reopened.contains(&object))
     }
 
     #[track_caller]
@@ -210,7 +212,7 @@ impl World {
             // The config is ahead of the table until its migration has begun.
             Err(Error::PartitioningChanged { .. }) if state.is_migrating(false) => return,
             // It is held, until it is loaded again.
-            Err(Error::Invalid(_)) if matches!(work, Work::Retract(_)) && state.is_migrating(true) => {
+            Err(Error::Invalid(_)) if matches!(work, Work::Retract(object) if state.may_have_reopened(object)) => {
                 _ = state.open.remove(slot)
             }
             Ok(()) if was_alone => {
@@ -379,6 +381,12 @@ fn play(seed: u64, is_iceberg: bool) {
 #[test]
 fn every_record_is_where_it_may_be_at_every_moment() {
     seeds("LAKEGATE_MODEL_SEEDS", 0..200).for_each(|seed| play(seed, false));
+}
+
+/// A migration from landing stalls until a later one has ended.
+#[test]
+fn seeds_that_have_found_a_fault() {
+    [254, 4770].into_iter().for_each(|seed| play(seed, false));
 }
 
 #[test]

@@ -48,6 +48,8 @@ struct Model {
     /// A retracted object is here too, without records.
     gated: BTreeMap<Object, BTreeMap<u64, Place>>,
     retracted: BTreeSet<Object>,
+    /// A migration has taken their records out. They are held until a run or a replay finds them in landing.
+    reopened: BTreeSet<Object>,
     erased: BTreeSet<u64>,
     /// A record passes if its last digit is at least this.
     least: u64,
@@ -117,6 +119,7 @@ impl Model {
 
     fn load(&mut self, object: Object) {
         self.retracted.remove(&object);
+        self.reopened.retain(|other| other.0 != object.0);
         if self.replaces {
             self.gated.retain(|other, _| other.0 != object.0 || self.retracted.contains(other));
         }
@@ -130,7 +133,16 @@ impl Model {
         }
     }
 
+    fn reopen(&mut self, object: Object) {
+        if !self.retracted.contains(&object) && self.gated.remove(&object).is_some() {
+            self.reopened.insert(object);
+        }
+    }
+
     fn replay(&mut self, object: Object) {
+        if self.reopened.contains(&object) && self.landed[&object.0] == object.1 {
+            self.load(object);
+        }
         let records = self.gated.get_mut(&object).into_iter().flatten();
         let waiting = records.filter(|(_, place)| **place == Place::Quarantine);
         waiting.for_each(|(id, place)| *place = Self::place_of(self.least, *id));
@@ -140,9 +152,9 @@ impl Model {
         match work {
             Work::Run => self.landed.clone().into_iter().for_each(|object| self.gate(object)),
             Work::Gate(key) => self.gate((key, self.landed[&key])),
-            Work::Replay => {
-                Vec::from_iter(self.gated.keys().copied()).into_iter().for_each(|it| self.replay(it))
-            }
+            Work::Replay => Vec::from_iter(self.gated.keys().chain(&self.reopened).copied())
+                .into_iter()
+                .for_each(|it| self.replay(it)),
             Work::Compact { .. } | Work::Migrate { .. } => {}
             Work::Retract(object) => {
                 if let Some(records) = self.gated.get_mut(&object) {
