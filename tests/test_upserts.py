@@ -68,7 +68,7 @@ def test_a_retraction_prints_the_command_that_brings_dropped_records_back(lake):
     lake.land("it's $HOME.csv", "id\n2\n3\n")
     lake.do("run")
     _, summary, command = lake.run("retract", "t", "a.csv").stdout.splitlines()
-    assert summary.startswith(" 1 later record stayed out")
+    assert summary.startswith(" 1 later record had the keys")
     lake.do(*shlex.split(command, comments=True)[1:])
     assert lake.ids() == [2, 3]
 

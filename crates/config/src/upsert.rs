@@ -1,14 +1,14 @@
 use std::ops::Range;
 
 use lakegate_model::services::TableName;
-use lakegate_model::{Location, POSITION_COLUMN};
+use lakegate_model::{Location, POSITION_COLUMN, find_column};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::context::Context;
 use crate::document::{At, Text, parsed};
 use crate::problem::Problem;
-use crate::{Dataset, RemoteEngine, Schedule, engine, path, schedule, table_name};
+use crate::{Dataset, DedupeWithin, RemoteEngine, Schedule, engine, path, schedule, table_name};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Upsert {
@@ -118,6 +118,19 @@ pub(crate) fn read(keys: &At<UpsertTable>, dataset: &Dataset, context: &Context)
             );
         }
         _ => {}
+    }
+    let is_of_key = |column: &String| find_column(keys.key.iter().map(String::as_str), column).is_some();
+    if !dataset.dedupe_by.is_empty() && dataset.dedupe_by.iter().all(is_of_key) {
+        let problem = Problem::new(
+            "`dedupe_by` drops the later changes to a row, since it names only the upsert's key",
+            "remove it, or add the column that orders the changes to it",
+        );
+        match keys.latest_by {
+            _ if dataset.read.cdc.is_some() => report.error(keys.span(), problem),
+            Some(_) if dataset.dedupe_within != DedupeWithin::Object => report.error(keys.span(), problem),
+            Some(_) => report.warn(keys.span(), problem),
+            None => {}
+        }
     }
     let position = dataset.read.cdc.map(|_| POSITION_COLUMN.to_owned());
     Some(Upsert {

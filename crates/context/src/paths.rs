@@ -86,6 +86,10 @@ impl StatePaths {
         self.root.join("upsert")
     }
 
+    pub fn upsert_folders(&self) -> Location {
+        self.root.join("upsert-folders.json")
+    }
+
     pub fn unmerged(&self) -> Location {
         self.root.join("unmerged")
     }

@@ -67,6 +67,13 @@ impl<'a> Mode<'a> {
         }
     }
 
+    /// The commit whose work is done again, as opposed to one on content that has come back.
+    fn repeated(self) -> Option<&'a Commit> {
+        self.prior().filter(|prior| {
+            !matches!(self, Self::Load(_)) || prior.marker().disposition == Disposition::Reopened
+        })
+    }
+
     /// The load whose quarantined records are being tried again, if that is all.
     fn load_to_extend(self) -> Option<&'a Commit> {
         if let Self::Replay(prior, _) = self { prior.result.loaded.then_some(prior) } else { None }
@@ -257,6 +264,7 @@ impl Attempt<'_> {
             migrations: self.control.migrations_done(),
             key_epoch: self.control.keys.number,
             precedents,
+            loaded_before: mode.repeated().and_then(Commit::first_loaded_at),
             has_released,
             action,
             result,
@@ -275,10 +283,7 @@ impl Attempt<'_> {
     /// All that is known of the run before its object is read, and when that landed.
     fn begin(&self, source: &Location) -> (RunInfo, DateTime<Utc>) {
         let Self { cx, mode, .. } = *self;
-        let is_repeat = |prior: &&Commit| {
-            !matches!(mode, Mode::Load(_)) || prior.marker().disposition == Disposition::Reopened
-        };
-        let repeated = mode.prior().filter(is_repeat).map(|prior| &prior.result);
+        let repeated = mode.repeated().map(|prior| &prior.result);
         let landed_at = repeated
             .and_then(|result| result.landed_at)
             .unwrap_or_else(|| landing_time(cx, self.object.entry()));
@@ -417,6 +422,7 @@ impl Attempt<'_> {
         let mut asker = Asker {
             attempt: Some((key_id.clone(), self.state.next_sequence(), staging.attempt())),
             extends: self.mode.load_to_extend().map(|load| load.result.run_id.clone()),
+            first_loaded_at: self.mode.repeated().and_then(Commit::first_loaded_at),
             ..Asker::default()
         };
         if asker.extends.is_none() && self.state.has_loaded_records() {

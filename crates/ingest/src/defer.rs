@@ -56,6 +56,7 @@ pub fn defer(
             migrations: 0,
             key_epoch: 0,
             precedents: Vec::new(),
+            loaded_before: None,
             has_released: false,
             action: Action::Hold,
             result: Evaluation::broken_off(hold.clone(), Rows::default()).into_result(info, Vec::new()),

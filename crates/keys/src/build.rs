@@ -13,7 +13,7 @@ use lakegate_store::{Store, par_map};
 use lakegate_table::RowsByRun;
 
 use crate::definition::Definitions;
-use crate::hash::{KeyReader, is_for_dedupe, key_of};
+use crate::hash::{KeyReader, key_of};
 use crate::head::Head;
 use crate::segment::{Load, SegmentWriter};
 
@@ -70,7 +70,7 @@ pub(crate) fn from_table(
     let (mut loads, numbers) = loads(cx)?;
     let (definitions, schema) =
         (Definitions::of(cx.dataset), arrow_schema(&Schema { columns: table.columns.clone() }));
-    let (horizon, run_column) = (definitions.horizon(cx.now()), table.columns.len() - 1);
+    let run_column = table.columns.len() - 1;
     // A table that lacks the columns has no such keys.
     let bind = |definition| KeyReader::bind(definition, schema.fields(), head.seed, cx.now()).ok();
     let readers: Vec<_> = definitions.all.iter().filter_map(bind).collect();
@@ -85,9 +85,7 @@ pub(crate) fn from_table(
                 // The run of a row may have been retracted since the table was listed.
                 let rows = reader.read(&batch.records)?.into_iter().zip(runs);
                 let rows = rows.filter_map(|(key, run)| Some((key?, *numbers.get(run.unwrap_or_default())?)));
-                let counting =
-                    rows.filter(|(key, load)| !is_for_dedupe(*key) || loads[*load as usize].at > horizon);
-                found.extend(counting.map(|(key, load)| (key | Key::from(load), 1)));
+                found.extend(rows.map(|(key, load)| (key | Key::from(load), 1)));
             }
             Ok::<_, Error>(found)
         },
@@ -112,7 +110,8 @@ fn loads(cx: DatasetContext) -> Result<(Vec<Load>, HashMap<String, u32>)> {
     let own = par_map(&slots, |(key_id, sequence)| {
         let commit = ledger.read(key_id, *sequence)?;
         let (slot, attempt) = (Ledger::slot(key_id, *sequence), commit.attempt.as_str().to_owned());
-        Ok::<_, Error>((Load { slot, attempt, at: commit.result.started_at, keys: 0 }, commit.result.run_id))
+        let at = commit.first_loaded_at().unwrap_or(commit.result.started_at);
+        Ok::<_, Error>((Load { slot, attempt, at, keys: 0 }, commit.result.run_id))
     })?;
     let foreign =
         (Load { slot: String::new(), attempt: String::new(), at: cx.now(), keys: 0 }, String::new());

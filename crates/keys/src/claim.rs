@@ -58,7 +58,7 @@ impl KeyIndex<'_> {
         let mut writer = SegmentWriter::new(store, &folder, count)?;
         keys.drain(|key, _| writer.push(key, 0))?;
         let (slot, attempt) = (Ledger::slot(key_id, *sequence), attempt.as_str().to_owned());
-        let load = Load { slot, attempt, at: cx.now(), keys: writer.entries() };
+        let load = Load { slot, attempt, at: self.loaded_at(), keys: writer.entries() };
         let own = writer.finish(&[load])?;
 
         // A rule that only tags lets records through whose keys it has found.

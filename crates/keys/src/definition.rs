@@ -64,15 +64,11 @@ impl Definitions {
             .iter()
             .map(|definition| format!("{:016x}", definition.id()))
             .reduce(|a, b| a + "," + &b)?;
-        Some(format!(
-            "{ids}/{}/{}",
-            self.window.map_or(0, |window| window.num_seconds()),
-            control.migrations_done()
-        ))
+        Some(format!("{ids}/{}", control.migrations_done()))
     }
 
-    /// `dedupe_within` has forgotten what was loaded until then.
-    pub(crate) fn horizon(&self, now: DateTime<Utc>) -> DateTime<Utc> {
-        self.window.and_then(|window| now.checked_sub_signed(window)).unwrap_or(DateTime::<Utc>::MIN_UTC)
+    /// Whether `dedupe_within` compares the records of two loads. One that is gated again may be the earlier.
+    pub(crate) fn are_in_window(&self, one: DateTime<Utc>, other: DateTime<Utc>) -> bool {
+        self.window.is_none_or(|window| (one - other).abs() < window)
     }
 }

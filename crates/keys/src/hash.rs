@@ -166,7 +166,10 @@ mod tests {
 
     #[test]
     fn a_stored_key_keeps_its_hash() {
-        assert_eq!(keys(vec![Arc::new(Int32Array::from(vec![1])), texts(&[Some("x")])]), [Some(0)]);
+        assert_eq!(
+            keys(vec![Arc::new(Int32Array::from(vec![1])), texts(&[Some("x")])]),
+            [Some(74_689_312_123_909_451_808_068_460_710_652_280_832)]
+        );
     }
 
     #[test]

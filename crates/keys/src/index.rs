@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Fields;
+use chrono::{DateTime, Utc};
 use lakegate_context::{DatasetContext, Error, Result};
 use lakegate_ledger::{Precedent, control};
 use lakegate_model::Location;
@@ -128,6 +129,10 @@ impl<'a> KeyIndex<'a> {
         KeyReader::bind(definition, fields, self.head.seed, self.cx.now())
     }
 
+    pub(crate) fn loaded_at(&self) -> DateTime<Utc> {
+        self.asker.first_loaded_at.unwrap_or_else(|| self.cx.now())
+    }
+
     pub(crate) fn place(&self) -> (&dyn Store, Location) {
         match &self.draft {
             Some(draft) => (&LocalStore, Location::Local(draft.path().into())),
@@ -199,10 +204,12 @@ impl<'a> KeyIndex<'a> {
         // A large segment keeps enough requests going by itself.
         let (small, large): (Vec<_>, Vec<_>) = segments.into_iter().partition(|segment| segment.is_small());
         let found = par_map(&small, search)?.into_iter().map(Ok).chain(large.iter().map(search));
-        let (horizon, mut hits) = (self.definitions.horizon(self.cx.now()), Vec::new());
+        let (own, mut hits) = (self.loaded_at(), Vec::new());
         for found in found {
             let (mut entries, mut loads) = found?;
-            entries.retain(|entry| !is_for_dedupe(*entry) || loads[&(*entry as u32)].at > horizon);
+            entries.retain(|entry| {
+                !is_for_dedupe(*entry) || self.definitions.are_in_window(own, loads[&(*entry as u32)].at)
+            });
             let met: BTreeSet<_> = entries.iter().map(|entry| *entry as u32).collect();
             loads.retain(|number, _| met.contains(number));
             let standings = par_map(&Vec::from_iter(loads), |(number, load)| {

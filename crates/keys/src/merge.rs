@@ -1,4 +1,6 @@
-//! Keeping the segments few: those of about one size become one, without the keys that no longer count.
+//! Keeping the segments few: those of about one size become one, without the keys of superseded loads.
+//!
+//! Keys that are past the window stay, since an old object may be gated again.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
@@ -11,7 +13,7 @@ use lakegate_store::par_map;
 
 use crate::build::delete_epochs_before;
 use crate::definition::Definitions;
-use crate::hash::{is_for_dedupe, key_of};
+use crate::hash::key_of;
 use crate::head::{Head, lost_in};
 use crate::segment::{Load, Segment, SegmentWriter};
 
@@ -88,7 +90,6 @@ fn merge(cx: DatasetContext, epoch: u32, inputs: &[Segment]) -> Result<Segment> 
     let readers = par_map(&Vec::from_iter(inputs), |input| input.open(store, &folder))?;
     let loads = par_map(&readers, |reader| reader.all_loads())?;
     let superseded = superseded_among(cx, &Vec::from_iter(loads.iter().flatten()))?;
-    let horizon = Definitions::of(cx.dataset).horizon(cx.now());
 
     let mut writer = SegmentWriter::new(store, &folder, inputs.iter().map(|input| input.entries).sum())?;
     let mut streams: Vec<_> =
@@ -110,9 +111,7 @@ fn merge(cx: DatasetContext, epoch: u32, inputs: &[Segment]) -> Result<Segment> 
     while let Some(Reverse((entry, input))) = heads.pop() {
         heads.extend(next(input)?);
         let old = entry as u32 as usize;
-        if let Some((load, (true, number))) = loads[input].get(old).zip(numbers[input].get_mut(old))
-            && (!is_for_dedupe(entry) || load.at > horizon)
-        {
+        if let Some((load, (true, number))) = loads[input].get(old).zip(numbers[input].get_mut(old)) {
             let number = number.get_or_insert_with(|| {
                 kept.push(load.clone());
                 kept.len() as u32 - 1

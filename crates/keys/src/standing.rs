@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use chrono::{DateTime, Utc};
 use lakegate_context::{DatasetContext, Result};
 use lakegate_ledger::{AttemptId, KeyId, Ledger, Sequence};
 
@@ -21,6 +22,8 @@ pub struct Asker {
     pub supersedes: BTreeSet<(KeyId, Sequence)>,
     /// The run whose quarantined records it tries again.
     pub extends: Option<String>,
+    /// When its object was first loaded, if it has been. The window of `dedupe_within` counts from then.
+    pub first_loaded_at: Option<DateTime<Utc>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

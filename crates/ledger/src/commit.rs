@@ -32,6 +32,8 @@ pub struct Commit {
     /// The number of the index of keys that its records were checked against.
     pub key_epoch: u32,
     pub precedents: Vec<Precedent>,
+    /// When an earlier commit first loaded this content.
+    pub loaded_before: Option<DateTime<Utc>>,
     /// Whether this generation or an earlier one has curated or dropped a record.
     pub has_released: bool,
     pub action: Action,
@@ -173,8 +175,13 @@ impl Commit {
             action,
             result,
             precedents: Vec::new(),
+            loaded_before: self.first_loaded_at(),
             ..self.clone()
         }
+    }
+
+    pub fn first_loaded_at(&self) -> Option<DateTime<Utc>> {
+        self.loaded_before.or(self.result.loaded.then_some(self.result.started_at))
     }
 
     /// Generations go on counting after a run is superseded, so that no file's name is ever used twice.
@@ -261,6 +268,8 @@ struct Stored {
     key_epoch: u32,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     precedents: Vec<Precedent>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    loaded_before: Option<DateTime<Utc>>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_amendment: bool,
     has_released: bool,
@@ -297,6 +306,7 @@ impl From<Stored> for Commit {
             migrations: stored.migrations,
             key_epoch: stored.key_epoch,
             precedents: stored.precedents,
+            loaded_before: stored.loaded_before,
             has_released,
             action,
             result,
@@ -324,6 +334,7 @@ impl From<Commit> for Stored {
             migrations: commit.migrations,
             key_epoch: commit.key_epoch,
             precedents: commit.precedents,
+            loaded_before: commit.loaded_before,
             is_amendment: action.is_amendment(),
             has_released: commit.has_released,
             quarantine_hash: action.quarantine().map(|quarantine| quarantine.hash.clone()),

@@ -131,7 +131,7 @@ pub struct Withdrawn {
     pub duplicates: Vec<Duplicates>,
 }
 
-/// The records of one object that stayed out of the table, since another run had loaded their keys.
+/// The records of one object whose keys another run had loaded.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Duplicates {
     pub source: String,

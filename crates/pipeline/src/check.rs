@@ -97,6 +97,9 @@ fn keys_beside<'a>(cx: DatasetContext<'a>, objects: &[Arc<dyn Object>]) -> Resul
             continue;
         };
         let state = Ledger::of(cx).key(&key_id)?;
+        if let Some(marker) = state.latest_with_etag(&Etag::of(entry)).filter(|_| objects.len() == 1) {
+            asker.first_loaded_at = Ledger::of(cx).read(&key_id, marker.sequence)?.first_loaded_at();
+        }
         let ended = match state.content_with_etag(&Etag::of(entry)) {
             _ if cx.dataset.on_overwrite == OnOverwrite::Replace => state.published(),
             content => content.map(|content| state.ended_by(Scope::Content, content)).unwrap_or_default(),

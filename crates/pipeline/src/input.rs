@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use lakegate_config::{Config, Dataset};
+use lakegate_config::{Config, Dataset, Upsert};
 use lakegate_context::{DatasetContext, Environment, Result, objects_at, watched};
 use lakegate_iceberg::Data;
 use lakegate_model::{Column, ColumnType, Format, Limits, Location, OnNewColumn, ReadOptions, Schema};
@@ -89,7 +89,10 @@ pub(crate) fn known_to(
         Some((location.clone(), key_columns::values(dataset, table.map(TableState::metadata), &key)))
     };
     let in_keys = opened.objects.iter().filter_map(in_key).collect();
-    opened.hints(SchemaHints { in_keys, ..known_columns(dataset, table) }, RUN_COLUMN)
+    // Its tables have what `cdc` has made of the changes.
+    let mut tables = [&dataset.curated].into_iter().chain(dataset.upsert.as_ref().and_then(Upsert::location));
+    let is_existing_table = dataset.read.cdc.is_some() && tables.any(|folder| folder.contains(data));
+    opened.hints(SchemaHints { in_keys, is_existing_table, ..known_columns(dataset, table) }, RUN_COLUMN)
 }
 
 /// The hour in `key`; or its day at the landing's time of day, so that a daily seasonality still shows.

@@ -78,6 +78,9 @@ impl Records {
         let mut conventions =
             Conventions::new(options).map_err(|reason| Abort::Unreadable(reason).at(&first))?;
         conventions.keeps_error_cells = known.is_existing_table;
+        // Rows of Parquet wait in quarantine as JSON.
+        conventions.has_bytes_in_hex = known.cdc(options) == Some(Cdc::Dms)
+            && known.quarantine_dialect.as_ref().is_none_or(|dialect| dialect.csv.is_some());
         let observer = Observer::new(&conventions, options, known);
         let (mut observed, mut sources, mut is_guess) = (ObservedTypes::default(), Vec::new(), false);
         let mut own_columns = Vec::new();

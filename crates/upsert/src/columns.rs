@@ -1,6 +1,7 @@
 //! The columns that decide which record of a key wins.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::buffer::BooleanBuffer;
@@ -17,10 +18,27 @@ use lakegate_table::provenance;
 
 use crate::contest::Candidates;
 use crate::source::{Origin, Rows};
+use crate::text_order::sort_keys;
+
+/// `latest_by`.
+struct Order {
+    path: ColumnPath,
+    /// It is a user's text, and not a position that is made to sort.
+    is_text: bool,
+    converter: RowConverter,
+}
+
+impl Order {
+    fn of(&self, records: &RecordBatch) -> Result<arrow::row::Rows> {
+        let values = self.path.read(records)?;
+        let values = if self.is_text { Arc::new(sort_keys(values.as_string())) } else { values };
+        Ok(self.converter.convert_columns(&[values])?)
+    }
+}
 
 pub(crate) struct Columns {
     key: KeyColumns,
-    order: Option<(ColumnPath, RowConverter)>,
+    order: Option<Order>,
     deletes: Option<Predicate>,
     /// Of the record in its object, under `provenance`.
     line: Option<usize>,
@@ -43,8 +61,11 @@ impl Columns {
         let key = upsert.key.iter().map(|name| column("key", name).map(|path| (path.clone(), path.kind)));
         let order = |name| {
             let path = column("latest_by", name)?;
-            let converter = RowConverter::new(vec![SortField::new(path.kind.clone())]);
-            Ok::<_, Error>((path, converter.map_err(|error| unfit("latest_by", error.to_string()))?))
+            let is_text = path.kind == DataType::Utf8 && dataset.read.cdc.is_none();
+            let kind = if is_text { DataType::Binary } else { path.kind.clone() };
+            let converter = RowConverter::new(vec![SortField::new(kind)])
+                .map_err(|error| unfit("latest_by", error.to_string()))?;
+            Ok::<_, Error>(Order { path, is_text, converter })
         };
         let deletes = dataset.delete_when().map(|sql| Predicate::bind(&sql, fields, cx.now())).transpose();
         let is_patchable = |at: &usize| {
@@ -76,7 +97,7 @@ impl Columns {
     /// The positions of all that a record of `origin` competes by. A stored one is as complete as it can be made.
     pub(crate) fn deciding(&self, origin: Origin) -> Vec<usize> {
         let mut all = self.identifying();
-        all.extend(self.order.iter().map(|(path, _)| path.steps()[0]).chain(self.line));
+        all.extend(self.order.iter().map(|order| order.path.steps()[0]).chain(self.line));
         if origin == Origin::Log {
             all.extend(
                 self.deletes.iter().flat_map(Predicate::columns).chain(self.patchable.iter().copied()),
@@ -108,11 +129,7 @@ impl Columns {
         if chosen.count_set_bits() == 0 {
             return Ok(candidates);
         }
-        let order = self
-            .order
-            .as_ref()
-            .map(|(path, converter)| converter.convert_columns(&[path.read(records)?]))
-            .transpose()?;
+        let order = self.order.as_ref().map(|order| order.of(records)).transpose()?;
         let deletes = self.deletes.as_ref().filter(|_| origin == Origin::Log).map(|it| it.evaluate(records));
         let deletes = deletes
             .transpose()

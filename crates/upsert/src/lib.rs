@@ -9,12 +9,15 @@
 mod changes;
 mod columns;
 mod contest;
+mod folders;
 mod merge;
 mod patches;
 mod source;
 mod state;
 mod sweep;
 mod table;
+mod text_order;
 mod write;
 
+pub use self::folders::abandoned_tables;
 pub use self::table::{Merged, UpsertTable};

@@ -7,6 +7,7 @@ use lakegate_model::{IcebergCatalog, Location};
 use lakegate_reader::Records;
 use lakegate_table::RowsByRun;
 
+use crate::folders::remember;
 use crate::merge::{Merge, limits, table_columns};
 use crate::state::State;
 use crate::write::PREFIX;
@@ -68,7 +69,9 @@ impl<'a> UpsertTable<'a> {
     pub fn records(&self) -> Result<Records> {
         let name = &self.cx.dataset.name;
         let table = self.load(false)?.ok_or_else(|| {
-            Error::NotFound(format!("`{name}` has not been merged yet; `lakegate merge {name}` does that"))
+            Error::NotFound(format!(
+                "`{name}` has not been merged yet; `lakegate merge {name}` does that, once a record is loaded"
+            ))
         })?;
         let mut scan = table.scan(&table.metadata.schema(), &table.files(table.metadata.current(), None)?)?;
         // A query may name a column that has been null so far.
@@ -210,6 +213,7 @@ impl<'a> UpsertTable<'a> {
                 self.cx.dataset.name, self.catalog.folder
             )));
         }
+        remember(self.cx, &self.catalog.folder)?;
         let mut metadata = Metadata::new(&self.catalog.folder);
         metadata.properties.insert(OWNER.to_owned(), self.cx.dataset.name.clone());
         metadata.grow(&table_columns(log))?;

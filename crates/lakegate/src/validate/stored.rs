@@ -7,9 +7,10 @@ use lakegate_context::{DatasetContext, Error};
 use lakegate_model::{Diagnostic, IcebergCatalog, ReadOptions, Schema};
 use lakegate_pipeline::{Cleaning, DedupeKey};
 use lakegate_privacy::{Mask, unmatched_names};
-use lakegate_reader::{ReadError, Records, SchemaHints};
+use lakegate_reader::{ReadError, Records, SchemaHints, arrow_schema};
 use lakegate_rules::lint_schema;
 use lakegate_sql::check_predicate_on;
+use lakegate_sql::column::{ColumnPath, missing};
 use lakegate_table::{TableState, known_columns, stored_schema};
 
 use crate::Result;
@@ -95,6 +96,18 @@ fn about_columns(cx: DatasetContext, stored: Schema) -> Result<Vec<Diagnostic>> 
         findings.extend(
             DedupeKey::bind(&dataset.dedupe_by, &cleaned).err().map(|fault| warning("dedupe_by", fault)),
         );
+    }
+    if let Some(upsert) = &dataset.upsert {
+        let schema = arrow_schema(cleaned.schema());
+        // The table has more columns than arrive.
+        let is_added = |name: &str| name.starts_with("lakegate_") || name == "event_date";
+        let named = upsert.key.iter().chain(&upsert.latest_by).filter(|name| !is_added(name));
+        let unknown = named.filter(|name| ColumnPath::find(schema.fields(), name).is_none());
+        findings.extend(unknown.map(|name| warning("upsert", missing(schema.fields(), name))));
+        let fault = upsert.delete_when.iter().find_map(|sql| check_predicate_on(sql, cleaned.schema()).err());
+        findings.extend(fault.map(|fault| {
+            Diagnostic::warning(&config.source, upsert.delete_when_span.clone(), fault.message)
+        }));
     }
     for configured in &dataset.expectations {
         if let Err(fault) = check_predicate_on(&configured.expectation.sql, cleaned.schema()) {

@@ -30,5 +30,6 @@ mod spreadsheets;
 mod sql;
 mod statements;
 mod status;
+mod upserts;
 mod validate;
 mod webhooks;

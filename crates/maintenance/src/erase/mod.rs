@@ -18,10 +18,10 @@ use lakegate_context::{DatasetContext, Result};
 use lakegate_ingest::{finish_migration, settle};
 use lakegate_ledger::control;
 use lakegate_model::text::listed;
-use lakegate_model::{Location, find_column};
+use lakegate_model::{Cdc, Location, find_column};
 use lakegate_privacy::{MASKED, Mask, SuppressionList, change_suppressions, current_suppressions};
 use lakegate_table::Table;
-use lakegate_upsert::UpsertTable;
+use lakegate_upsert::{UpsertTable, abandoned_tables};
 use serde::Serialize;
 
 use crate::erase::matcher::ConditionMatcher;
@@ -86,7 +86,10 @@ pub enum Reason {
     PartitionFolder,
     /// Curated does not have the column as it arrived.
     CleanedColumn,
+    /// An engine keeps it, or nobody does any more.
     UpsertTable,
+    /// The condition may take only some records of an upsert's key.
+    OtherChanges,
     /// Athena stores its answers, and the least or greatest value of a column is some record's.
     QueryResults,
 }
@@ -124,12 +127,7 @@ pub fn erase(cx: DatasetContext, erasure: Erasure) -> Result<ErasureReport> {
     }
     let Search { finder, mut report, .. } = search;
     note_copies(cx, &finder, Table::of(cx).iceberg()?.is_some(), &mut report);
-    if let Some(folder) = cx.dataset.upsert.as_ref().and_then(Upsert::location)
-        && let Some(message) = UpsertTable::of(cx).map_or(Ok(None), |table| table.keeps_history())?
-    {
-        let remains = report.curated > 0;
-        report.note(Reason::OldSnapshots, folder, message).remains = remains;
-    }
+    note_upserts(cx, &finder, &mut report)?;
     Ok(ErasureReport { suppressed: suppressed(cx, &finder), ..report })
 }
 
@@ -220,9 +218,36 @@ fn note_copies(cx: DatasetContext, finder: &ConditionMatcher, is_iceberg: bool, 
         );
         report.note(Reason::CleanedColumn, &cx.dataset.curated, message);
     }
-    if let Some(Upsert { target: UpsertTarget::Remote { table, .. }, .. }) = &cx.dataset.upsert {
-        let message = "delete the rows there too, and expire its snapshots";
-        let remains = report.curated > 0;
-        report.note(Reason::UpsertTable, table, message).remains = remains;
+}
+
+fn note_upserts(cx: DatasetContext, finder: &ConditionMatcher, report: &mut ErasureReport) -> Result<()> {
+    let has_erased = report.curated > 0;
+    for folder in abandoned_tables(cx)? {
+        let message = "the config no longer names this upsert table, so it keeps its rows; delete it";
+        report.note(Reason::UpsertTable, &folder, message).remains = has_erased;
     }
+    let Some(upsert) = &cx.dataset.upsert else { return Ok(()) };
+    if let UpsertTarget::Remote { table, .. } = &upsert.target {
+        let message = "delete the rows there too, and expire its snapshots";
+        report.note(Reason::UpsertTable, table, message).remains = has_erased;
+    }
+    if let Some(folder) = upsert.location()
+        && let Some(message) = UpsertTable::of(cx).map_or(Ok(None), |table| table.keeps_history())?
+    {
+        report.note(Reason::OldSnapshots, folder, message).remains = has_erased;
+    }
+    let is_of_key = |column: &String| find_column(upsert.key.iter().map(String::as_str), column).is_some();
+    if has_erased && !finder.columns.iter().all(is_of_key) {
+        let before = match cx.dataset.read.cdc {
+            Some(Cdc::Debezium) => ", and their landing objects may have the erased values under `before`",
+            _ => "",
+        };
+        let message = format!(
+            "changes to the same rows that do not meet the condition stay, so an older one may be current again{before}; \
+             erase by {} to take a row's whole history",
+            listed(&upsert.key)
+        );
+        report.note(Reason::OtherChanges, &cx.dataset.curated, message);
+    }
+    Ok(())
 }

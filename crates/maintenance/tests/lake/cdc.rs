@@ -61,6 +61,20 @@ fn a_full_load_may_begin_with_what_looks_like_an_operation() {
 }
 
 #[test]
+fn a_short_full_load_of_inserts_is_never_shifted() {
+    let settings = |op| {
+        format!(
+            "{DMS}read.short_rows = 'pad'\ncolumns = {{ {op}id = 'string', v = 'binary', new = 'string' }}"
+        )
+    };
+    let lake = Lake::new(&settings(""));
+    assert_eq!(lake.gate(FILES[0], "I,k1,CAFE\n").hold.unwrap().cause, HoldCause::Ambiguous);
+    lake.configure(&settings("op = 'string', "));
+    lake.replay();
+    assert_eq!(rows(&lake, "id,v"), ["k1,cafe"]);
+}
+
+#[test]
 fn a_change_may_come_again_with_the_same_bytes() {
     let lake = Lake::new(&format!("{DMS}{COLUMNS}"));
     for (second, text) in ["U,1,on\n", "U,1,off\n", "U,1,on\n"].into_iter().enumerate() {

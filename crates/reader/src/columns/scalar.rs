@@ -345,6 +345,7 @@ fn typed(
             .day()
             .map(Typed::Integer),
         ColumnType::Timestamp => temporal().map(Typed::Time),
+        ColumnType::Binary if conventions.has_bytes_in_hex => hex::decode(text).ok().map(Typed::Binary),
         ColumnType::Binary => BASE64_STANDARD.decode(text).ok().map(Typed::Binary),
         _ => None,
     }

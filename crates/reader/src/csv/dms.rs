@@ -97,7 +97,17 @@ fn by_position(
     let width = widths.get(widths.len() / 2).copied().or(deletes.max()).unwrap_or(0);
     // A full load has it with `IncludeOpForFullLoad`, and a change lacks it with `CdcInsertsOnly`.
     let has_op = match is_full_load {
-        true => width != names.len() && sample.rows.iter().all(|row| op_of(row) == Some("I")),
+        true if sample.rows.iter().any(|row| op_of(row) != Some("I")) => false,
+        true if width != names.len() => true,
+        true if short_rows != ShortRows::Pad => false,
+        true if known.declared_paths().first().is_some_and(|first| first.eq_ignore_ascii_case(OP)) => true,
+        true => {
+            return Err(Abort::Ambiguous(format!(
+                "each row begins with `I`, which may be its operation or its `{}`; under `IncludeOpForFullLoad` list \
+                 `op = \"string\"` first under `columns`, or else load it without `short_rows`",
+                names[0]
+            )));
+        }
         false => sample.rows.iter().filter_map(op_of).count() * 2 >= sample.rows.len(),
     };
     let width = width - usize::from(has_op);

@@ -23,6 +23,8 @@ pub(crate) struct Conventions {
     pub(crate) date_pattern: Option<DatePattern>,
     /// An existing table is read as it is, so `#N/A` in its text is text.
     pub(crate) keeps_error_cells: bool,
+    /// As in the CSV of DMS. Others write Base64.
+    pub(crate) has_bytes_in_hex: bool,
 }
 
 /// How one column writes what can be written in two ways. `None` is unsettled, and reads no value that
@@ -55,6 +57,7 @@ impl Conventions {
             mark: options.decimal.map(|mark| if mark == b',' { Mark::Comma } else { Mark::Point }),
             date_pattern: options.date_format.as_deref().map(DatePattern::new).transpose()?,
             keeps_error_cells: false,
+            has_bytes_in_hex: false,
         })
     }
 

@@ -1,13 +1,14 @@
 //! `dedupe_within`, and rules on the keys of the whole dataset.
 
+use lakegate_context::{DatasetContext, Environment};
 use lakegate_ingest::{retract, run};
-use lakegate_maintenance::{Erasure, erase};
+use lakegate_maintenance::{Erasure, MigrateOptions, erase, migrate};
 use lakegate_model::{RunResult, State};
 use lakegate_store::memory::Transport;
 
 use super::{Bucket, Lake};
 use crate::bucket::{UNIQUE_IN_DATASET, at, at_each_request, crash};
-use crate::lake::expectation;
+use crate::lake::{expectation, run_all};
 
 const DEDUPE: &str = "dedupe_by = ['k']\ndedupe_within = 'dataset'\nhold_above = '100%'\n";
 const UNIQUE: &str = "rules = 'unique.dqdl'\nhold_above = '100%'\n";
@@ -97,6 +98,29 @@ fn the_index_is_built_from_the_table_whenever_it_would_be_wrong() {
 }
 
 #[test]
+fn an_object_that_is_gated_again_keeps_its_place_in_the_window() {
+    let lake = Lake::new(&DEDUPE.replace("dataset", "7 days"));
+    for day in [1, 5, 10, 20] {
+        lake.land(&format!("{day}.csv"), format!("id,k\n{day},x\n"));
+        let now = format!("2020-03-{day:02}T00:00:00Z").parse().ok();
+        lake.operate(|cx| {
+            run_all(DatasetContext { environment: &Environment { now, ..cx.environment.clone() }, ..cx })
+        });
+    }
+    lake.gate("today.csv", "id,k\n99,x\n");
+    for key in ["1.csv", "10.csv", "5.csv"] {
+        assert_eq!(lake.check(key).rows, lake.reprocess(key).rows);
+    }
+    lake.assert_ids(&[1, 10, 20, 99], &[], "reprocessed");
+
+    lake.operate(|cx| {
+        migrate(cx, MigrateOptions { is_from_landing: true, has_no_readers: true, dry_run: false })
+    });
+    lake.replay();
+    lake.assert_ids(&[1, 10, 20, 99], &[], "migrated");
+}
+
+#[test]
 fn the_index_stays_a_few_files() {
     let lake = Lake::new(DEDUPE);
     for id in 0..40 {
@@ -118,7 +142,7 @@ fn of_two_racing_objects_exactly_one_loads_a_key() {
         bucket.gate("b.csv", "id,k\n4,y\n5,z\n");
         Transport::Delivered
     };
-    let gate = |cx: lakegate_context::DatasetContext| run(cx, &at("landing/d/a.csv"));
+    let gate = |cx: DatasetContext| run(cx, &at("landing/d/a.csv"));
     at_each_request(prepare, gate, rival, |bucket, outcome, request| {
         outcome.unwrap();
         assert!([[1, 2, 3, 5], [1, 2, 4, 5]].iter().any(|ids| bucket.curated() == ids), "at {request}");

@@ -2,7 +2,7 @@
 
 use lakegate_context::Error;
 use lakegate_ingest::{retract, status};
-use lakegate_maintenance::{Erasure, erase};
+use lakegate_maintenance::{Erasure, Reason, erase};
 use lakegate_store::Store;
 use lakegate_upsert::Merged;
 
@@ -138,4 +138,38 @@ fn a_folder_with_other_files_is_left_alone() {
     assert!(matches!(lake.with_gate(Rigged::sound(lake.root()), merge), Err(Error::Displaced(_))));
     lake.compact();
     assert_eq!(lake.keys("iceberg/d"), ["data/theirs.parquet"]);
+}
+
+#[test]
+fn times_and_numbers_that_were_read_as_text_keep_their_order() {
+    let lake = Lake::new("upsert = { key = ['k'], latest_by = 'seq' }");
+    let pairs = [
+        ("2026-01-01T12:00:00+02:00", "2026-01-01T11:00:00Z"),
+        ("2026-01-01T10:00:00Z", "2026-01-01T10:00:00.5Z"),
+        ("9", "10"),
+        ("9.75", "10.5"),
+        ("0009", "000A"),
+        ("n/a", "1"),
+    ];
+    let line = |id, k, seq| format!("{{\"id\":{id},\"k\":{k},\"seq\":\"{seq}\"}}\n");
+    let lines =
+        pairs.iter().enumerate().map(|(k, (earlier, later))| line(1, k, later) + &line(0, k, earlier));
+    lake.gate("a.jsonl", lines.collect::<String>());
+    assert_eq!(lake.operate(|cx| merged(cx, "id")), ["1"; 6]);
+}
+
+#[test]
+fn an_erasure_names_what_an_upsert_keeps_of_a_key() {
+    let lake = Lake::new(UPSERT);
+    lake.gate("a.csv", changes("1,x,1,I 2,x,2,U 3,y,1,I"));
+    lake.operate(merge);
+    let noted = |condition| {
+        let report =
+            lake.operate(|cx| erase(cx, Erasure { condition, skips_landing: true, ..Erasure::default() }));
+        Vec::from_iter(report.out_of_reach.iter().map(|it| (it.reason, it.remains)))
+    };
+    assert_eq!(noted("id = 2"), [(Reason::OtherChanges, false)]);
+    assert_eq!(noted("k = 'x'"), []);
+    lake.configure("");
+    assert_eq!(noted("k = 'y'"), [(Reason::UpsertTable, true)]);
 }

@@ -10,8 +10,9 @@ pub(super) fn of(source: Node, op: &str) -> Option<String> {
     // A changed key is a delete and a create at one place.
     let rank = match op {
         "r" => 0,
-        "d" => 1,
-        _ => 2,
+        "u" => 1,
+        "d" => 2,
+        _ => 3,
     };
     let place = if has("lsn") {
         // An incremental snapshot has only this, which ends in the number.

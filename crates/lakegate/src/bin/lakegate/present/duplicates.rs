@@ -16,9 +16,7 @@ pub(crate) fn duplicates(context: &Context, withdrawn: &Withdrawn) -> io::Result
         return Ok(());
     }
     let records = counted(objects.iter().map(|it| it.dropped + it.failed).sum(), "later record");
-    line(&format!(
-        " {records} stayed out of the table in favour of the withdrawn ones. To gate them again:"
-    ))?;
+    line(&format!(" {records} had the keys of the withdrawn ones. To gate them again:"))?;
     for object in objects.iter().take(SHOWN) {
         let counts = [(object.dropped, "dropped"), (object.failed, "failed a rule")];
         let counts =
