@@ -117,6 +117,16 @@ def test_a_failed_dataset_leads_to_a_downstream_owner(demo, visit):
     expect(selected(page).locator("h2")).to_contain_text("orders")
 
 
+def test_a_dataset_whose_data_is_overdue_is_late(lake, visit):
+    config = lake.folder / "lakegate.toml"
+    config.write_text(config.read_text().replace("[datasets.d]", '[datasets.d]\narrival.by = "09:00"'))
+    lake.land("a.csv", [("fine", 1)])
+    lake.run("run", "--now", "2020-03-02T08:00:00Z")
+    card = visit(lake.report("--now", "2020-03-03T10:00:00Z")).locator(".attention")
+    expect(card.locator(".badge").first).to_have_text("Late")
+    expect(card).to_contain_text("was due at 2020-03-03 09:00 UTC")
+
+
 def test_an_edge_tells_what_made_it(demo, visit):
     page = visit(demo, "#/lineage")
     page.locator(".link[href*='customer_value'][href$='orders']").dispatch_event("click")

@@ -118,7 +118,7 @@ impl<'a> Auditor<'a> {
     fn evaluate(&self, audit: &Audit, occasion: &str) -> Result<RunResult> {
         evaluate_table(self.lake, audit, occasion, |context| match &audit.engine {
             None => local::evaluate(self.lake, audit, context),
-            Some(engine) => remote::evaluate(&self.connect(engine)?, audit, context),
+            Some(engine) => remote::evaluate(&self.connect(engine)?, self.lake.config, audit, context),
         })
     }
 

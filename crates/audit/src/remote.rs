@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use lakegate_config::Audit;
+use lakegate_config::{Audit, Config, Reference};
 use lakegate_context::{Environment, Error, Result};
 use lakegate_model::Location;
 use lakegate_model::services::{ServiceError, SqlDialect, SqlRow};
@@ -35,11 +35,20 @@ impl SqlEngine for Bounded<'_> {
     }
 }
 
-pub(crate) fn evaluate(engine: &dyn SqlEngine, audit: &Audit, context: &Context) -> Result<TableEvaluation> {
+pub(crate) fn evaluate(
+    engine: &dyn SqlEngine,
+    config: &Config,
+    audit: &Audit,
+    context: &Context,
+) -> Result<TableEvaluation> {
     let table = table_of(audit)?;
     let lacking = || Error::Invalid(format!("the audit `{}` has no rules; give it `rules`", audit.name));
     let ruleset = audit.settings.ruleset.as_ref().ok_or_else(lacking)?;
-    let (report, records) = pushdown::evaluate(engine, table, ruleset, context)?;
+    let references = audit.settings.references.iter().filter_map(|(alias, reference)| {
+        let Reference::Dataset(name) = reference else { return None };
+        Some((alias.clone(), config.dataset(name)?.table.clone()?))
+    });
+    let (report, records) = pushdown::evaluate(engine, table, &references.collect(), ruleset, context)?;
     Ok(TableEvaluation { source: table.to_string(), records, report })
 }
 

@@ -38,6 +38,7 @@ pub(crate) fn evaluate_table(
     let control = audited.map(|dataset| control(lake.dataset(dataset))).transpose()?;
     let mask = Mask::for_storage(settings);
     let TableEvaluation { source, records, mut report } = evaluate(&Context {
+        options: settings.rule_options,
         now,
         data_time: now,
         is_backfill: false,

@@ -1,9 +1,10 @@
 use lakegate_model::services::TableName;
+use lakegate_model::{CompositeRules, Sensitivity};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::context::{Context, check_name};
-use crate::document::{Dotted, Named, OneOrMore, Text, parsed};
+use crate::document::{Choice, Dotted, Named, OneOrMore, Text, parsed};
 use crate::problem::{Problem, Report, did_you_mean};
 use crate::{Dataset, RemoteEngine, Schedule, engine, reference, schedule, table_name};
 
@@ -38,6 +39,10 @@ pub(crate) struct AuditTable {
     /// Aliases for multi-dataset rules, besides the dataset's.
     #[serde(default)]
     references: Dotted<String>,
+    /// As in a dataset. Default: the dataset's, or else column.
+    composite_rules: Option<Choice<CompositeRules>>,
+    /// As in a dataset. Default: the dataset's, or else medium.
+    anomaly_sensitivity: Option<Choice<Sensitivity>>,
     /// Who hears of failures. Default: the dataset's owner.
     owner: Option<String>,
     /// Minutes, hours, days or weeks, from 15 minutes to 366 days. Default: 1 day with `at`, else on demand only.
@@ -95,7 +100,12 @@ fn read(name: &Text, keys: &AuditTable, datasets: &[Dataset], context: &mut Cont
         settings.upstream_clean.clone_from(&audited.clean);
         settings.upstream_aliases.clone_from(&audited.aliases);
         settings.read.nulls.clone_from(&audited.read.nulls);
+        settings.rule_options = audited.rule_options;
     }
+    let options = &mut settings.rule_options;
+    options.composite_rules = keys.composite_rules.as_ref().map_or(options.composite_rules, |it| it.0);
+    options.anomaly_sensitivity =
+        keys.anomaly_sensitivity.as_ref().map_or(options.anomaly_sensitivity, |it| it.0);
     settings.references.extend(reference::read_all(&keys.references, context));
     let schedule = schedule::read(&keys.every, &keys.at, &keys.timezone, report);
     let dataset = audited.map(|audited| audited.name.clone());

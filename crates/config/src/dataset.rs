@@ -4,16 +4,18 @@ use chrono::TimeDelta;
 use lakegate_dqdl::Ruleset;
 use lakegate_model::services::{Role, TableName};
 use lakegate_model::{
-    Aliases, Cdc, DeclaredColumn, Diagnostic, Diagnostics, Location, OnNewColumn, ReadOptions, RestCatalog,
-    RowPolicy, find_column, is_hidden,
+    Aliases, Cdc, CompositeRules, DeclaredColumn, Diagnostic, Diagnostics, FilteredRows, Location,
+    OnNewColumn, ReadOptions, RestCatalog, RowPolicy, RuleOptions, Sensitivity, find_column, is_hidden,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::arrival::{self, Arrival, ArrivalTable};
 use crate::budget::WrittenBudget;
 use crate::catalog::{self, CatalogTable, TableFormat};
 use crate::context::{Context, check_name};
 use crate::dedupe::{self, DedupeWithin};
+use crate::delivery::{self, Delivery, DeliveryTable};
 use crate::document::{At, Choice, Dotted, Keyword, OneOrMore, Text, parsed};
 use crate::expectation::ExpectationTable;
 use crate::problem::Span;
@@ -43,6 +45,8 @@ pub struct Dataset {
     pub glue_rulesets: Vec<String>,
     pub expectations: Vec<ConfiguredExpectation>,
     pub on_row_failure: RowPolicy,
+    /// `composite_rules`, `filtered_rows` and `anomaly_sensitivity`.
+    pub rule_options: RuleOptions,
     pub on_ruleset_failure: OnRulesetFailure,
     pub on_overwrite: OnOverwrite,
     pub on_duplicate: OnDuplicate,
@@ -57,6 +61,8 @@ pub struct Dataset {
     pub table_format: Option<TableFormat>,
     pub catalog: Option<RestCatalog>,
     pub upsert: Option<Upsert>,
+    pub delivery: Option<Delivery>,
+    pub arrival: Option<Arrival>,
     pub partition_by: Vec<PartitionKey>,
     /// Where a key holds its `$event_date`, and the values of columns.
     pub source_layout: Option<SourceLayout>,
@@ -147,6 +153,18 @@ impl Keyword for OnNewColumn {
     const WORDS: &[(&str, Self)] = &[("add", Self::Add), ("ignore", Self::Ignore), ("hold", Self::Hold)];
 }
 
+impl Keyword for CompositeRules {
+    const WORDS: &[(&str, Self)] = &[("column", Self::Column), ("row", Self::Row)];
+}
+
+impl Keyword for FilteredRows {
+    const WORDS: &[(&str, Self)] = &[("passed", Self::Passed), ("skipped", Self::Skipped)];
+}
+
+impl Keyword for Sensitivity {
+    const WORDS: &[(&str, Self)] = &[("low", Self::Low), ("medium", Self::Medium), ("high", Self::High)];
+}
+
 impl Keyword for Cdc {
     const WORDS: &[(&str, Self)] = &[("dms", Self::Dms), ("debezium", Self::Debezium)];
 }
@@ -170,6 +188,7 @@ impl Dataset {
             glue_rulesets: Vec::new(),
             expectations: Vec::new(),
             on_row_failure: RowPolicy::default(),
+            rule_options: RuleOptions::default(),
             on_ruleset_failure: OnRulesetFailure::default(),
             on_overwrite: OnOverwrite::default(),
             on_duplicate: OnDuplicate::default(),
@@ -183,6 +202,8 @@ impl Dataset {
             table_format: None,
             catalog: None,
             upsert: None,
+            delivery: None,
+            arrival: None,
             partition_by: Vec::new(),
             source_layout: None,
             read: ReadOptions::default(),
@@ -224,8 +245,24 @@ impl Dataset {
         }
     }
 
+    /// Whether the object at `key` has records of the dataset.
     pub fn accepts(&self, key: &str) -> bool {
-        !is_hidden(key) && self.filter.allows(key)
+        !is_hidden(key) && self.filter.allows(key) && !self.describes_delivery(key)
+    }
+
+    /// Whether it is the marker or the manifest of a delivery, whose own name may be a hidden one.
+    pub fn is_marker(&self, key: &str) -> bool {
+        let folder = self.delivery.as_ref().and_then(|delivery| delivery.folder_of(key));
+        folder.is_some_and(|folder| !folder.split('/').any(|name| name.starts_with(['_', '.'])))
+    }
+
+    pub fn describes_delivery(&self, key: &str) -> bool {
+        self.delivery.as_ref().is_some_and(|delivery| delivery.is_no_data(key))
+    }
+
+    /// Whether its landing is any concern of the dataset.
+    pub fn takes(&self, key: &str) -> bool {
+        self.accepts(key) || self.is_marker(key)
     }
 }
 
@@ -248,6 +285,12 @@ pub(crate) struct DatasetTable {
     /// For a record that fails a row-level rule. `tag` keeps it, and adds Glue's four DataQuality* columns to
     /// every record.
     on_row_failure: Choice<RowPolicy>,
+    /// Whether `and` and `or` combine the outcomes of their parts on the whole file, or on each record.
+    composite_rules: Choice<CompositeRules>,
+    /// How a record is tagged that a rule's `where` leaves out.
+    filtered_rows: Choice<FilteredRows>,
+    /// How narrow the ranges of DetectAnomalies are. `medium` gives about one false alarm in 100 runs.
+    anomaly_sensitivity: Choice<Sensitivity>,
     /// When a rule does not pass or a record is malformed. `fail` holds the file; `fail_after_load` loads it, and
     /// `run` exits with 1.
     on_ruleset_failure: Choice<OnRulesetFailure>,
@@ -312,6 +355,8 @@ pub(crate) struct DatasetTable {
     /// The records are changes to a database's rows, as AWS DMS or Debezium writes them.
     cdc: Option<Choice<Cdc>>,
     pub(crate) upsert: Option<At<UpsertTable>>,
+    delivery: Option<At<DeliveryTable>>,
+    arrival: Option<ArrivalTable>,
     /// Columns whose values are masked in the terminal, profiles, suggested rules and the report.
     sensitive: Vec<Text>,
     /// Whether each curated record gets its source and line as columns.
@@ -365,6 +410,11 @@ pub(crate) fn read<'a>(
         glue_rulesets: rules.names_in_glue,
         expectations: expectation::read_all(&keys.expect, report),
         on_row_failure: keys.on_row_failure.0,
+        rule_options: RuleOptions {
+            composite_rules: keys.composite_rules.0,
+            filtered_rows: keys.filtered_rows.0,
+            anomaly_sensitivity: keys.anomaly_sensitivity.0,
+        },
         on_ruleset_failure: keys.on_ruleset_failure.0,
         on_overwrite: keys.on_overwrite.0,
         on_duplicate: keys.on_duplicate.0,
@@ -375,6 +425,8 @@ pub(crate) fn read<'a>(
         hold_above: keys.hold_above.as_ref().and_then(|budget| Budget::read(budget, report)),
         owner: keys.owner.clone(),
         upsert: None,
+        delivery: None,
+        arrival: keys.arrival.as_ref().map(|keys| arrival::read(keys, report)),
         table,
         table_format: keys.table_format.as_ref().map(|choice| choice.0),
         catalog: None,
@@ -400,6 +452,7 @@ pub(crate) fn read<'a>(
         config_version: None,
     };
     dataset.catalog = keys.catalog.as_ref().and_then(|keys| catalog::read(keys, &dataset, report));
+    dataset.delivery = keys.delivery.as_ref().and_then(|keys| delivery::read(keys, &dataset, report));
     dataset.upsert = keys.upsert.as_ref().and_then(|keys| upsert::read(keys, &dataset, context));
     aliases::check_ignored(&keys.ignore_columns, &dataset, report);
     // The default folders of a bad name could be anywhere, so they are not compared with others.

@@ -7,6 +7,7 @@
 //! stays text here, and [`ConfiguredExpectation::span_in_config`] leads from an error in it back to the file.
 
 mod aliases;
+mod arrival;
 mod audit;
 mod budget;
 mod catalog;
@@ -18,6 +19,7 @@ mod context;
 mod crawler;
 mod dataset;
 mod dedupe;
+mod delivery;
 mod document;
 mod duration;
 mod engine;
@@ -40,6 +42,7 @@ mod table_name;
 mod target;
 mod upsert;
 
+pub use arrival::Arrival;
 pub use audit::Audit;
 pub use budget::Budget;
 pub use catalog::TableFormat;
@@ -49,6 +52,7 @@ pub use config::Config;
 pub use crawler::{Crawler, CrawlerSettings};
 pub use dataset::{Dataset, OnDuplicate, OnOverwrite, OnRulesetFailure, OnWiderValue, SMALL_TABLE_BYTES};
 pub use dedupe::DedupeWithin;
+pub use delivery::{Delivery, DeliveryMode};
 pub use document::resolved_mark;
 pub use engine::RemoteEngine;
 pub use expectation::ConfiguredExpectation;

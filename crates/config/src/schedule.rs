@@ -20,6 +20,10 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    pub(crate) fn new(every: TimeDelta, at: NaiveTime, timezone: Tz) -> Self {
+        Self { every, at, timezone }
+    }
+
     /// The latest of its times that has come by `now`, as the wall clock shows it.
     pub fn latest(&self, now: DateTime<Utc>) -> NaiveDateTime {
         let first_monday = DateTime::UNIX_EPOCH.date_naive() + TimeDelta::days(4);
@@ -44,7 +48,7 @@ pub(crate) fn read(
     zone: &Option<Text>,
     report: &Report,
 ) -> Option<Schedule> {
-    let at = parsed(at, report, time_of_day);
+    let at = parsed(at, report, |text| time_of_day("at", text));
     let timezone = parsed(zone, report, timezone).unwrap_or(Tz::UTC);
     let every = match every {
         Some(every) => parsed(every, report, period)?,
@@ -53,7 +57,7 @@ pub(crate) fn read(
     Some(Schedule { every, at: at.unwrap_or(NaiveTime::MIN), timezone })
 }
 
-fn period(text: &str) -> Result<TimeDelta, Problem> {
+pub(crate) fn period(text: &str) -> Result<TimeDelta, Problem> {
     let problem = |help| Problem::new(format!("`every` cannot be `{text}`"), help);
     match duration::parse(text, Duration::from_mins(1)) {
         Some(period) if (SHORTEST..=LONGEST).contains(&period) => Ok(period),
@@ -62,9 +66,12 @@ fn period(text: &str) -> Result<TimeDelta, Problem> {
     }
 }
 
-fn time_of_day(text: &str) -> Result<NaiveTime, Problem> {
+pub(crate) fn time_of_day(key: &str, text: &str) -> Result<NaiveTime, Problem> {
     NaiveTime::parse_from_str(text, "%H:%M").map_err(|_| {
-        Problem::new(format!("`at` cannot be `{text}`"), "write a time of the 24-hour clock, such as `09:00`")
+        Problem::new(
+            format!("`{key}` cannot be `{text}`"),
+            "write a time of the 24-hour clock, such as `09:00`",
+        )
     })
 }
 
@@ -81,7 +88,7 @@ mod tests {
     use super::*;
 
     fn latest(every: &str, at: &str, now: &str) -> String {
-        let (every, at) = (period(every).unwrap(), time_of_day(at).unwrap());
+        let (every, at) = (period(every).unwrap(), time_of_day("at", at).unwrap());
         let schedule = Schedule { every, at, timezone: Tz::Europe__Oslo };
         schedule.latest(now.parse().unwrap()).format("%a %m-%d %H:%M").to_string()
     }

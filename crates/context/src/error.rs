@@ -42,6 +42,9 @@ pub enum Error {
     ForeignTable { table: Box<TableName>, difference: String },
     #[error("`{0}` is paused; `lakegate resume {0}` lets its objects through again")]
     Paused(String),
+    /// A delivery waits for its marker, or for more of its parts.
+    #[error("the delivery in `{0}` is not complete: {1}")]
+    Incomplete(Location, String),
     /// Data that is only being looked at cannot be read. A run or a check holds such data instead.
     #[error(transparent)]
     Read(ReadError),

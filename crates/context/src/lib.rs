@@ -13,5 +13,5 @@ pub use self::doc::{Doc, has_won};
 pub use self::environment::{Cancel, DatasetContext, Environment, LakeContext, Listener, Progress};
 pub use self::error::{Error, Result};
 pub use self::names::{countdown, hex_128, run_id};
-pub use self::objects::{HashingObject, LazyObject, objects_at, open_data, watched};
+pub use self::objects::{HashingObject, LazyObject, RangeStream, objects_at, open_data, watched};
 pub use self::paths::StatePaths;

@@ -1,5 +1,5 @@
 use std::io::{self, Read};
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -165,7 +165,7 @@ impl Object for LazyObject {
     }
 
     fn stream(&self) -> io::Result<Box<dyn Read + Send + '_>> {
-        Ok(Box::new(RangeStream { object: self.open()?, offset: 0, ahead: Bytes::new() }))
+        Ok(Box::new(RangeStream::new(self.open()?)))
     }
 
     fn range(&self, range: Range<u64>) -> io::Result<Bytes> {
@@ -173,13 +173,20 @@ impl Object for LazyObject {
     }
 }
 
-struct RangeStream {
-    object: Arc<dyn Object>,
+/// Reads an object from its beginning by ranges.
+pub struct RangeStream<O> {
+    object: O,
     offset: u64,
     ahead: Bytes,
 }
 
-impl Read for RangeStream {
+impl<O> RangeStream<O> {
+    pub fn new(object: O) -> Self {
+        Self { object, offset: 0, ahead: Bytes::new() }
+    }
+}
+
+impl<O: Deref<Target: Object>> Read for RangeStream<O> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         const STRIDE: u64 = 8 << 20;
         if self.ahead.is_empty() && self.offset < self.object.entry().size {

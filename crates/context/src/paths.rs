@@ -90,6 +90,10 @@ impl StatePaths {
         self.root.join("upsert-folders.json")
     }
 
+    pub fn overdue(&self) -> Location {
+        self.root.join("overdue.json")
+    }
+
     pub fn unmerged(&self) -> Location {
         self.root.join("unmerged")
     }

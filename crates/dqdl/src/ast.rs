@@ -14,7 +14,7 @@ pub type Span = Range<usize>;
 pub struct Ruleset {
     pub source: Arc<SourceText>,
     pub rules: Vec<Rule>,
-    /// Metrics to record without a verdict: a type with its arguments, and nothing else.
+    /// Metrics to record without a verdict: a type with its arguments, and for `Distribution` its options.
     pub analyzers: Vec<Check>,
     /// What is valid, but may not mean what its author thinks.
     pub warnings: Vec<Diagnostic>,
@@ -189,6 +189,7 @@ pub enum TagValue {
     Text(crate::Text),
     Number(Number),
     List(Vec<Quoted>),
+    Boolean(bool),
 }
 
 impl TagValue {

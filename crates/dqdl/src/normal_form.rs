@@ -76,6 +76,7 @@ impl Display for TagValue {
             Self::Text(text) => text.fmt(f),
             Self::Number(number) => number.fmt(f),
             Self::List(items) => write!(f, "[{}]", commas(items)),
+            Self::Boolean(value) => value.fmt(f),
         }
     }
 }

@@ -79,19 +79,19 @@ rule_types! {
     StandardDeviation: 1..=1, [Number], BOTH | WHERE, r#"StandardDeviation "price" < 5"#;
     Variance: 1..=1, [Number], BOTH | WHERE, r#"Variance "price" < 25"#;
     ColumnCorrelation: 2..=2, [Number], BOTH | WHERE, r#"ColumnCorrelation "height" "weight" > 0.8"#;
-    ColumnLength: 1..=1, [Number], BOTH | WHERE, r#"ColumnLength "zip" = 5"#;
+    ColumnLength: 1..=1, [Number], BOTH | WHERE | THRESHOLD, r#"ColumnLength "zip" = 5"#;
     ColumnValues: 1..=1, [Textual, Number, Moment], BOTH | WHERE | THRESHOLD, r#"ColumnValues "qty" > 0"#;
     ColumnDataType: 1..=1, [Textual], BOTH | WHERE | THRESHOLD, r#"ColumnDataType "day" = "DATE""#;
     DataFreshness: 1..=1, [Duration], BOTH | WHERE, r#"DataFreshness "updated" <= 24 hours"#;
     CustomSql: 1..=1, [Number], BOTH | THRESHOLD, r#"CustomSql "select count(*) from primary" > 0"#;
-    ReferentialIntegrity: 2..=2, [Number], BOTH, r#"ReferentialIntegrity "zip" "reference.zip" = 1"#;
+    ReferentialIntegrity: 2..=2, [Number], BOTH | WHERE, r#"ReferentialIntegrity "zip" "reference.zip" = 1"#;
     DatasetMatch: 2..=3, [Number], BOTH, r#"DatasetMatch "reference" "id" >= 0.9"#;
     SchemaMatch: 1..=1, [Number], BOTH, r#"SchemaMatch "reference" = 1"#;
     RowCountMatch: 1..=1, [Number], BOTH, r#"RowCountMatch "reference" >= 0.9"#;
     AggregateMatch: 2..=2, [Number], BOTH, r#"AggregateMatch "sum(total)" "sum(reference.total)" = 1"#;
     DetectAnomalies: 1..=MANY, [], RULE, r#"DetectAnomalies "RowCount""#;
     AllStatistics: 1..=1, [], ANALYZER, r#"AllStatistics "price""#;
-    Distribution: 1..=1, [], ANALYZER, r#"Distribution "price""#;
+    Distribution: 1..=1, [], ANALYZER, r#"Distribution "price" with bins = 10, rebin = false"#;
     FileFreshness: 0..=1, [Moment], BOTH | THRESHOLD, "FileFreshness > (now() - 24 hours)";
     FileSize: 0..=1, [Size], BOTH | THRESHOLD, "FileSize > 2 MB";
     FileUniqueness: 0..=1, [Number], BOTH, "FileUniqueness = 1";
@@ -109,6 +109,7 @@ impl RuleType {
     pub fn tags(self) -> &'static [&'static str] {
         match self {
             Self::ColumnDataType => &["format"],
+            Self::Distribution => &["bins", "rebin"],
             Self::FileFreshness => &["recentFiles", "uriRegex", "filterOrder", "failFast", "timeZone"],
             Self::FileSize => &["recentFiles", "uriRegex", "filterOrder", "failFast"],
             Self::FileUniqueness => &["recentFiles", "uriRegex", "filterOrder", "matchFileName"],

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use lakegate_config::{Dataset, DedupeWithin, OnDuplicate, OnOverwrite, OnWiderValue};
-use lakegate_context::{DatasetContext, Error, HashingObject, Result, run_id};
+use lakegate_context::{DatasetContext, Error, Result, run_id};
 use lakegate_keys::{Asker, KeyIndex};
 use lakegate_ledger::{
     Action, AttemptId, Claim, Commit, ContentHash, Control, Disposition, Etag, KeyId, KeyState, Ledger,
@@ -12,7 +12,9 @@ use lakegate_ledger::{
 };
 use lakegate_model::services::ServiceError;
 use lakegate_model::{Hold, HoldCause, Location, Rows, RunResult};
-use lakegate_pipeline::{Evaluation, Pipeline, RowFilter, RuleContext, RunInfo, event_time, with_ill_typed};
+use lakegate_pipeline::{
+    Evaluation, Origin, Pipeline, RowFilter, RuleContext, RunInfo, event_time, with_ill_typed,
+};
 use lakegate_privacy::{Mask, Sample, SuppressionList, scrub_metrics, suppressions};
 use lakegate_reader::SchemaHints;
 use lakegate_store::Object;
@@ -20,6 +22,7 @@ use lakegate_table::{Founder, TableState, Withdrawal, key_columns, known_columns
 
 use crate::discover::landing_time;
 use crate::duplicate;
+use crate::input::Input;
 use crate::keys::{self, Keys};
 use crate::migrate::{finish_migration, migrate};
 use crate::run::RunOptions;
@@ -27,10 +30,11 @@ use crate::sink::{Destination, Finished, StagingSink};
 
 pub(crate) struct Attempt<'a> {
     pub(crate) cx: DatasetContext<'a>,
+    /// That of its ledger.
     pub(crate) key: &'a str,
     pub(crate) state: &'a KeyState,
     pub(crate) control: &'a Control,
-    pub(crate) object: Arc<HashingObject>,
+    pub(crate) input: Input,
     pub(crate) mode: Mode<'a>,
     pub(crate) options: RunOptions<'a>,
 }
@@ -120,14 +124,16 @@ impl Attempt<'_> {
         refusal: Option<Hold>,
     ) -> Result<Prepared> {
         let Self { cx, key, mode, options, .. } = *self;
-        let (dataset, source) = (cx.dataset, cx.dataset.source.join(key));
+        let (dataset, source) = (cx.dataset, cx.dataset.source.join(self.landing_key()));
+        let parts = self.input.parts();
         let (mut info, landed_at) = self.begin(&source);
         let table = TableState::load(cx)?;
         let shorter = self.shorter_version()?;
         let pipeline =
             Pipeline { keys, ..self.pipeline(&table, &info, landed_at, erased.clone(), shorter.is_some())? };
         let is_iceberg = table.metadata().iceberg.is_some();
-        let (mut evaluation, sink) = match refusal {
+        let newer = parts.and_then(|parts| parts.newer.as_deref());
+        let (mut evaluation, sink) = match refusal.or(newer.map(duplicate::hold)).or_else(|| parts?.hold()) {
             Some(hold) => (Evaluation::broken_off(hold, Rows::default()), None),
             None => {
                 // Each row has the id of its run, so the object is hashed before it is read.
@@ -135,7 +141,14 @@ impl Attempt<'_> {
                     Ok::<_, Error>((metadata, run_id(&dataset.name, key, self.content()?.as_str())))
                 };
                 let iceberg = table.iceberg()?.map(with_run).transpose()?;
-                let destination = Destination { dataset, table: &table, iceberg, key, landed_at };
+                let destination = Destination {
+                    dataset,
+                    table: &table,
+                    iceberg,
+                    key: self.landing_key(),
+                    parts: self.input.part_locations(dataset),
+                    landed_at,
+                };
                 pipeline.run(|schema, tags| StagingSink::new(staging, &destination, schema, tags))?
             }
         };
@@ -150,7 +163,14 @@ impl Attempt<'_> {
             ),
             _ => {}
         }
-        let (entry, content) = (self.object.entry(), self.content()?);
+        if let Some(hold) = parts.and_then(|parts| parts.miscount(&evaluation)) {
+            evaluation = Evaluation::broken_off(hold, evaluation.rows);
+        }
+        let mut delivery = parts.map(|parts| parts.delivery.clone());
+        for part in delivery.iter_mut().flat_map(|it| &mut it.parts) {
+            part.dialect = evaluation.other_dialects.remove(&dataset.source.join(&part.key));
+        }
+        let (entry, content) = (self.input.entry(), self.content()?);
         let (etag, size) = match mode {
             Mode::Replay(prior, _) => (prior.etag.clone(), prior.size),
             _ => (Etag::of(entry), Some(entry.size)),
@@ -175,7 +195,7 @@ impl Attempt<'_> {
                 Err(Error::Invalid(_) | Error::Catalog(ServiceError { is_transient: false, .. })) => {
                     let dataset = &Dataset { on_wider_value: OnWiderValue::Quarantine, ..dataset.clone() };
                     let (cx, control) = (DatasetContext { dataset, ..cx }, &finish_migration(cx)?);
-                    Attempt { cx, control, object: Arc::clone(&self.object), ..*self }.prepare(staging)
+                    Attempt { cx, control, input: self.input.clone(), ..*self }.prepare(staging)
                 }
                 Err(error) => Err(error),
             };
@@ -201,7 +221,12 @@ impl Attempt<'_> {
             if let Some(erased) = erased.as_ref().filter(|_| evaluation.rows.malformed > 0)
                 && let Some(quarantine) = &quarantine
                 && let Some(file) = staging.open(&quarantine.file)?
-                && let Some(widened) = with_ill_typed(cx, erased, file, key, dialect)?
+                && let Some(widened) = with_ill_typed(
+                    cx,
+                    erased,
+                    file,
+                    Origin { key, dialect, parts: delivery.as_ref().map_or(&[], |it| &it.parts) },
+                )?
             {
                 staging.discard();
                 return self.evaluate(staging, keys, Some(widened), None);
@@ -238,7 +263,9 @@ impl Attempt<'_> {
 
         let samples = std::mem::take(&mut evaluation.samples).into_iter();
         let shown = Mask::of(cx.environment, dataset).location(&source);
-        let samples = samples.map(|sample| Sample { source: shown.clone(), ..sample }).collect();
+        let samples = samples
+            .map(|sample| if parts.is_some() { sample } else { Sample { source: shown.clone(), ..sample } })
+            .collect();
         let has_released = mode.load_to_extend().is_some_and(|load| load.has_released)
             || (evaluation.hold.is_none() && evaluation.rows.curated + evaluation.rows.dropped > 0);
         let outputs = outputs.iter().map(Location::to_string).collect();
@@ -247,13 +274,22 @@ impl Attempt<'_> {
             result.widened.clone_from(widened);
         }
         if let Some(original) = original.filter(|_| dataset.on_duplicate == OnDuplicate::Skip) {
-            (action, result) = (Action::Dismiss, duplicate::skipped(result, &original));
+            (action, result) = (
+                Action::Dismiss,
+                duplicate::skipped(result, &format!("the same bytes are loaded as `{original}`")),
+            );
+        }
+        if let Some(newer) = newer {
+            let newer = Mask::for_storage(dataset).path(newer);
+            (action, result) =
+                (Action::Dismiss, duplicate::skipped(result, &format!("the snapshot of `{newer}` is newer")));
         }
         if let Some(erased) = erased.filter(|_| self.control.is_erasing()) {
             scrub_metrics(&erased, &mut result);
         }
         let commit = Commit {
             key: key.to_owned(),
+            delivery,
             sequence: self.state.next_sequence(),
             content,
             etag,
@@ -273,11 +309,15 @@ impl Attempt<'_> {
     }
 
     fn content(&self) -> Result<ContentHash> {
-        if let Mode::Replay(prior, _) = self.mode {
-            Ok(prior.content.clone())
-        } else {
-            ContentHash::of(&self.object)
-        }
+        if let Mode::Replay(prior, _) = self.mode { Ok(prior.content.clone()) } else { self.input.content() }
+    }
+
+    pub(crate) fn landing_key(&self) -> &str {
+        self.input.parts().map_or(self.key, |parts| &parts.delivery.marker)
+    }
+
+    fn on_overwrite(&self) -> OnOverwrite {
+        self.input.parts().map_or(self.cx.dataset.on_overwrite, |parts| parts.on_overwrite)
     }
 
     /// All that is known of the run before its object is read, and when that landed.
@@ -286,10 +326,10 @@ impl Attempt<'_> {
         let repeated = mode.repeated().map(|prior| &prior.result);
         let landed_at = repeated
             .and_then(|result| result.landed_at)
-            .unwrap_or_else(|| landing_time(cx, self.object.entry()));
+            .unwrap_or_else(|| landing_time(cx, self.input.entry()));
         let mut info = RunInfo::new(cx.now(), Some(cx.dataset), source);
         info.is_backfill = self.options.is_backfill || repeated.is_some_and(|result| result.backfill);
-        info.event_time = event_time(cx.dataset, self.key, landed_at);
+        info.event_time = event_time(cx.dataset, self.landing_key(), landed_at);
         info.landed_at = Some(landed_at);
         info.generation = mode.prior().map_or(0, Commit::next_generation);
         (info, landed_at)
@@ -303,14 +343,24 @@ impl Attempt<'_> {
         erased: Option<Arc<SuppressionList>>,
         has_grown: bool,
     ) -> Result<Pipeline<'s>> {
-        let Self { cx: DatasetContext { environment, config, dataset }, key, mode, .. } = *self;
+        let Self { cx: DatasetContext { environment, config, dataset }, mode, .. } = *self;
         let (quarantine_dialect, selection) = match mode {
             Mode::Replay(prior, ReplaySource::Quarantine) => (prior.quarantine_dialect().cloned(), None),
             Mode::Replay(_, ReplaySource::RowsOfObject(filter)) => (None, Some(filter)),
             _ => (None, None),
         };
-        let in_key = key_columns::values(dataset, Some(table.metadata()), key);
-        let in_keys = [(self.object.entry().location.clone(), in_key)].into();
+        let (objects, parts) = (self.input.objects(), self.input.parts());
+        // In a replay from quarantine, what is read of a single object lies elsewhere.
+        let key_of = |location| {
+            dataset.source.key_of(location).filter(|_| parts.is_some()).unwrap_or_else(|| self.key.to_owned())
+        };
+        let keys: Vec<_> =
+            objects.iter().map(|it| (it.entry().location.clone(), key_of(&it.entry().location))).collect();
+        let in_keys = keys
+            .iter()
+            .map(|(at, key)| (at.clone(), key_columns::values(dataset, Some(table.metadata()), key)))
+            .collect();
+        let other_dialects = parts.map(|parts| parts.dialects.clone()).unwrap_or_default();
         Ok(Pipeline {
             rule_context: RuleContext {
                 environment,
@@ -321,14 +371,19 @@ impl Attempt<'_> {
                 is_backfill: info.is_backfill,
                 replayed: mode.prior().map(|prior| prior.result.run_id.as_str()),
             },
-            objects: vec![self.object.clone()],
-            known: SchemaHints { quarantine_dialect, in_keys, ..known_columns(dataset, Some(table)) },
+            objects,
+            known: SchemaHints {
+                quarantine_dialect,
+                other_dialects,
+                in_keys,
+                ..known_columns(dataset, Some(table))
+            },
             now: info.started_at,
             hold: self
                 .overwrite_hold()
                 .filter(|_| !has_grown)
                 .or(self.dedupe_hold()?)
-                .or_else(|| key_columns::hold(dataset, key)),
+                .or_else(|| keys.iter().find_map(|(_, key)| key_columns::hold(dataset, key))),
             erased,
             keys: None,
             selection,
@@ -354,7 +409,8 @@ impl Attempt<'_> {
 
     /// The load of this local file from before more was written to its end.
     fn shorter_version(&self) -> Result<Option<&Marker>> {
-        let entry = self.object.entry();
+        let Input::Object(object) = &self.input else { return Ok(None) };
+        let entry = object.entry();
         let may_have_grown = matches!(entry.location, Location::Local(_))
             && self.cx.dataset.on_overwrite != OnOverwrite::Replace
             && self.mode.load_to_extend().is_none();
@@ -362,7 +418,7 @@ impl Attempt<'_> {
         let Some(marker) = last_load.filter(|_| may_have_grown) else { return Ok(None) };
         match Ledger::of(self.cx).read(&KeyId::of(self.key), marker.sequence)?.size {
             Some(size) if size < entry.size => {
-                Ok((ContentHash::of_beginning(&*self.object, size)? == marker.content).then_some(marker))
+                Ok((ContentHash::of_beginning(&**object, size)? == marker.content).then_some(marker))
             }
             _ => Ok(None),
         }
@@ -381,7 +437,7 @@ impl Attempt<'_> {
             return Ok(Removal { files, ..Removal::default() });
         }
         // An export that fails often leaves an empty file.
-        if self.cx.dataset.on_overwrite == OnOverwrite::Replace
+        if self.on_overwrite() == OnOverwrite::Replace
             && evaluation.rows.read == 0
             && !matches!(self.mode, Mode::Reprocess(_))
         {
@@ -392,6 +448,9 @@ impl Attempt<'_> {
         }
         let Some((scope, content)) = self.scope(content, shorter) else { return Ok(Removal::default()) };
         let mut removal = Ledger::of(self.cx).supersede(&KeyId::of(self.key), self.state, scope, content)?;
+        let outdates =
+            self.input.parts().is_some_and(|parts| parts.outdates) && !self.state.has_loaded(content);
+        removal.withdrawn.iter_mut().for_each(|it| it.outdated = outdates);
         removal
             .withdrawn
             .iter_mut()
@@ -406,7 +465,7 @@ impl Attempt<'_> {
         shorter: Option<&'s Marker>,
     ) -> Option<(Scope, &'s ContentHash)> {
         let is_reprocess = matches!(self.mode, Mode::Reprocess(_));
-        match (self.cx.dataset.on_overwrite, shorter) {
+        match (self.on_overwrite(), shorter) {
             (OnOverwrite::Replace, _) => Some((Scope::Key, content)),
             (_, Some(shorter)) => Some((Scope::Extends(shorter.sequence), &shorter.content)),
             (OnOverwrite::Hold, _) if is_reprocess && !self.state.has_loaded(content) => {
@@ -436,7 +495,7 @@ impl Attempt<'_> {
     }
 
     fn overwrite_hold(&self) -> Option<Hold> {
-        let is_in_doubt = self.cx.dataset.on_overwrite == OnOverwrite::Hold
+        let is_in_doubt = self.on_overwrite() == OnOverwrite::Hold
             && self.state.has_loaded_records()
             && !matches!(self.mode, Mode::Reprocess(_))
             && self.mode.load_to_extend().is_none();
@@ -445,12 +504,19 @@ impl Attempt<'_> {
         is_in_doubt.then(|| Hold { cause: HoldCause::Overwrite, reason: reason.to_owned() })
     }
 
+    fn has_only_firsts(&self) -> Result<bool> {
+        let objects = self.input.objects();
+        objects
+            .iter()
+            .try_fold(true, |all, lines| Ok(all && RowFilter::of(&**lines, &[], true)?.has_only_firsts()))
+    }
+
     /// Without its object, nothing says whether a record that `dedupe_by` never saw has a duplicate in curated.
     fn dedupe_hold(&self) -> Result<Option<Hold>> {
         let is_in_doubt = matches!(self.mode, Mode::Replay(prior, ReplaySource::Quarantine) if prior.has_released)
             && !self.cx.dataset.dedupe_by.is_empty()
             && self.cx.dataset.dedupe_within == DedupeWithin::Object
-            && !RowFilter::of(&*self.object, true)?.has_only_firsts();
+            && !self.has_only_firsts()?;
         let reason = "`dedupe_by` cannot tell whether a copy of these records was loaded, since their object is \
                       gone or reads differently; restore it, or replay without `dedupe_by`";
         Ok(is_in_doubt.then(|| Hold { cause: HoldCause::CannotJudge, reason: reason.to_owned() }))

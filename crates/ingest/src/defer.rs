@@ -9,13 +9,15 @@ use chrono::Utc;
 use lakegate_config::Dataset;
 use lakegate_context::{DatasetContext, Error, Result, run_id};
 use lakegate_ledger::{
-    Action, AttemptId, Commit, ContentHash, Disposition, Etag, KeyId, Ledger, Step, control,
+    Action, AttemptId, Commit, ContentHash, DeliveredParts, Disposition, Etag, KeyId, Ledger, Step, control,
 };
 use lakegate_model::{Hold, HoldCause, Location, Rows};
 use lakegate_pipeline::{Evaluation, RunInfo, RunOutcome};
 use lakegate_store::Error::{Archived, OutOfTime};
 
+use crate::delivery::Folder;
 use crate::discover::{accepted_key, open_landed};
+use crate::input::ledger_key;
 use crate::publish::publisher;
 use crate::run::RunOptions;
 
@@ -27,12 +29,23 @@ pub fn defer(
     error: Error,
 ) -> Result<RunOutcome> {
     let Some(hold) = hold_for(&error, cx.dataset, location) else { return Err(error) };
-    let entry = match open_landed(cx, location, options.version_id) {
-        Ok(object) => object.entry().clone(),
+    let (key, named) = (ledger_key(cx, location)?, accepted_key(cx.dataset, location)?);
+    let folder =
+        cx.dataset.delivery.as_ref().map(|delivery| Folder::around(cx, delivery, &named)).transpose()?;
+    let entry = match folder.as_ref().map_or_else(
+        || Ok(open_landed(cx, location, options.version_id)?.entry().clone()),
+        |it| Ok(it.entry()),
+    ) {
         Err(Error::Store(Archived(entry))) => *entry,
-        Err(error) => return Err(error),
+        entry => entry?,
     };
-    let (key, etag) = (accepted_key(cx.dataset, location)?, Etag::of(&entry));
+    let etag = Etag::of(&entry);
+    let delivery = folder.map(|it| DeliveredParts {
+        seal: it.seal(),
+        sealed_at: it.marker.modified,
+        marker: it.key,
+        parts: Vec::new(),
+    });
     let (ledger, key_id) = (Ledger::of(cx), KeyId::of(&key));
     ledger.commit(&key_id, false, publisher(cx), |state, _| {
         if let Some(marker) = state.latest_with_etag(&etag) {
@@ -41,11 +54,12 @@ pub fn defer(
                 return Ok(Step::Done(RunOutcome::stored(result)));
             }
         }
-        let mut info = RunInfo::new(cx.now(), Some(cx.dataset), location);
+        let mut info = RunInfo::new(cx.now(), Some(cx.dataset), &entry.location);
         (info.run_id, info.landed_at) = (run_id(&cx.dataset.name, &key, etag.as_str()), Some(entry.modified));
         info.is_backfill = options.is_backfill;
         let commit = Commit {
             key: key.clone(),
+            delivery: delivery.clone(),
             sequence: state.next_sequence(),
             content: ContentHash::unread(),
             etag: etag.clone(),
@@ -75,7 +89,10 @@ fn hold_for(error: &Error, dataset: &Dataset, location: &Location) -> Option<Hol
         Some(Hold { cause: HoldCause::TooLarge, reason })
     };
     match error {
-        Error::Store(Archived(entry)) if entry.location == *location => {
+        Error::Store(Archived(entry))
+            if entry.location == *location
+                || (dataset.delivery.is_some() && dataset.source.contains(&entry.location)) =>
+        {
             Some(Hold { cause: HoldCause::Archived, reason: error.to_string() })
         }
         Error::Store(OutOfTime(_)) => too_large("time", "memory and timeout"),

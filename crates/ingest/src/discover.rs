@@ -7,6 +7,8 @@ use lakegate_ledger::{ContentHash, Disposition, Etag, KeyId, KeyState, Ledger, M
 use lakegate_model::Location;
 use lakegate_store::{Entry, Object};
 
+use crate::delivery::{Incomplete, survey};
+
 /// A span of time, with both ends included. The default has no ends.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct TimeRange {
@@ -47,19 +49,39 @@ pub fn time_of(cx: DatasetContext, object: &Entry) -> DateTime<Utc> {
     in_key.map_or_else(|| landing_time(cx, object), |time| time.and_utc())
 }
 
-/// The objects that may not have been gated, oldest first. This changes nothing.
+/// What lies in a source. A delivery is one entry, in its marker's place.
+#[derive(Default)]
+pub struct Landing {
+    pub gated: Vec<Entry>,
+    /// What may not have been gated, oldest first.
+    pub pending: Vec<Entry>,
+    pub incomplete: Vec<Incomplete>,
+}
+
+/// This changes nothing.
+pub fn landing(cx: DatasetContext) -> Result<Landing> {
+    let mut landing =
+        cx.dataset.delivery.as_ref().map_or_else(|| objects(cx), |delivery| survey(cx, delivery))?;
+    landing.pending.sort_by_key(|entry| entry.modified);
+    Ok(landing)
+}
+
 pub fn pending(cx: DatasetContext) -> Result<Vec<Entry>> {
-    let dataset = cx.dataset;
-    let mut landed = cx.store().list(&dataset.source)?;
+    Ok(landing(cx)?.pending)
+}
+
+fn objects(cx: DatasetContext) -> Result<Landing> {
+    let (dataset, mut landing) = (cx.dataset, Landing::default());
+    let landed = cx.store().list(&dataset.source)?;
     let states = Ledger::of(cx).all()?;
-    landed.retain(|entry| {
-        let Ok(key) = accepted_key(dataset, &entry.location) else { return false };
-        let Some(state) = states.get(&KeyId::of(&key)) else { return true };
-        let known = state.content_with_etag(&Etag::of(entry));
-        known.and_then(|content| final_marker(dataset, state, content)).is_none()
-    });
-    landed.sort_by_key(|entry| entry.modified);
-    Ok(landed)
+    for entry in landed {
+        let Ok(key) = accepted_key(dataset, &entry.location) else { continue };
+        let marker = states
+            .get(&KeyId::of(&key))
+            .and_then(|state| final_marker(dataset, state, state.content_with_etag(&Etag::of(&entry))?));
+        if marker.is_some() { &mut landing.gated } else { &mut landing.pending }.push(entry);
+    }
+    Ok(landing)
 }
 
 /// Where new content replaces old, an event that comes late must not bring its own version back.
@@ -82,7 +104,7 @@ pub(crate) fn open_landed(
 pub fn accepted_key(dataset: &Dataset, location: &Location) -> Result<String> {
     let Dataset { name, source, .. } = dataset;
     match source.key_of(location) {
-        Some(key) if dataset.accepts(&key) => Ok(key),
+        Some(key) if dataset.takes(&key) => Ok(key),
         Some(_) => Err(Error::Invalid(format!(
             "`{name}` skips `{location}`: it is a folder, its name begins with `_` or `.` or is that of an \
              unfinished upload, or `include` or `exclude` leaves it out"

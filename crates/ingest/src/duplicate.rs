@@ -29,14 +29,14 @@ pub(crate) fn hold(original: &str) -> Hold {
     Hold { cause: HoldCause::Duplicate, reason }
 }
 
-/// The result of a copy that is left out without anybody being asked.
-pub(crate) fn skipped(held: RunResult, original: &str) -> RunResult {
+/// The result of a copy or an old snapshot that is left out without anybody being asked.
+pub(crate) fn skipped(held: RunResult, why: &str) -> RunResult {
     RunResult {
         state: State::Succeeded,
         hold: None,
         closed: Some(Closed::Dismissed),
         rows: Rows { read: held.rows.read, dropped: held.rows.read, ..Rows::default() },
-        notices: vec![format!("skipped, since the same bytes are loaded as `{original}`")],
+        notices: vec![format!("skipped, since {why}")],
         ..held
     }
 }

@@ -1,4 +1,4 @@
-//! One object into the lake, exactly once.
+//! One object, or one delivery, into the lake, exactly once.
 //!
 //! A run has four steps, and only the third decides anything:
 //!
@@ -12,8 +12,10 @@
 
 mod attempt;
 mod defer;
+mod delivery;
 mod discover;
 mod duplicate;
+mod input;
 mod isolation;
 mod keys;
 mod migrate;
@@ -29,8 +31,10 @@ mod status;
 mod upsert;
 
 pub use self::defer::defer;
-pub use self::discover::{TimeRange, accepted_key, open_if_present, pending, time_of};
+pub use self::delivery::Incomplete;
+pub use self::discover::{Landing, TimeRange, accepted_key, landing, open_if_present, pending, time_of};
 pub use self::duplicate::claim_earlier_loads;
+pub use self::input::{is_in_landing, ledger_key};
 pub use self::isolation::child::{is_reader, read_for_parent};
 pub use self::keys::rebuild_keys;
 pub use self::migrate::{finish_migration, migrate};
@@ -40,6 +44,7 @@ pub use self::replay::{Replayable, replay, replayable};
 pub use self::retract::{dismiss, retract};
 pub use self::rewrite_quarantine::{RowSelection, rewrite_quarantine};
 pub use self::run::{RunOptions, run, run_with};
+pub use self::status::arrival::{Late, late};
 pub use self::status::overview::{LatestResult, Overview, overview};
 pub use self::status::{DatasetStatus, Held, Unfinished, run_status, status};
 pub use self::upsert::{follow_withdrawals, merge};

@@ -10,7 +10,7 @@ use lakegate_results::{History, refresh_at_times};
 use lakegate_store::PutMode;
 use lakegate_table::{Table, check_layout, delete_file, finish_rewrite, move_output};
 
-use crate::discover::accepted_key;
+use crate::input::ledger_key;
 use crate::outbox::{announce_commit, put_off, tell_listener};
 use crate::upsert::{follow_withdrawals, note_withdrawal};
 
@@ -29,7 +29,7 @@ pub fn publish_all(cx: DatasetContext, abandoned: DateTime<Utc>) -> Result<Vec<R
 
 /// Publishes what a batched run of `object` has left for a later snapshot.
 pub fn finish_batched(cx: DatasetContext, object: &Location, result: &RunResult) -> Result<()> {
-    let key_id = KeyId::of(&accepted_key(cx.dataset, object)?);
+    let key_id = KeyId::of(&ledger_key(cx, object)?);
     // Unless another worker has come in between, the commit is this one's own, and its result is stored.
     let finish = |commit: Commit, origin| match (&commit.result.run_id, commit.result.generation)
         == (&result.run_id, result.generation)

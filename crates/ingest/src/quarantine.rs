@@ -19,19 +19,26 @@ use tempfile::SpooledTempFile;
 
 const IN_MEMORY_BYTES: usize = 16 << 20;
 
+const SOURCE: &[u8] = b",\"source\":";
+
 const BUFFER_BYTES: usize = 1 << 20;
 
-/// The lines of a batch, each without its beginning.
-pub(crate) fn encode(routed: &RoutedBatch) -> Result<Vec<u8>> {
+/// The lines of a batch, each without its beginning. Those of a `part` of a delivery name their own source.
+pub(crate) fn encode(routed: &RoutedBatch, part: Option<usize>) -> Result<Vec<u8>> {
     let batch = routed.batch;
-    let mut out = Vec::new();
+    let (mut out, mut origin) = (Vec::new(), Vec::new());
+    if let Some(part) = part {
+        field(&mut origin, "source", &batch.source().to_string());
+        field(&mut origin, "part", &part);
+    }
     let mut rejected = batch.rejected.iter().peekable();
     if routed.quarantined.count_set_bits() > 0 {
         let mut records = JsonRows::new(batch.arrived())?;
         for row in routed.quarantined.set_indices() {
             while let Some(earlier) = rejected.next_if(|record| record.before_row <= row) {
-                encode_rejected(earlier, routed, &mut out);
+                encode_rejected(earlier, routed, &origin, &mut out);
             }
+            out.extend_from_slice(&origin);
             field(&mut out, "line", &batch.line(row));
             field(&mut out, "failed", &routed.outcomes.failed(row));
             if let Some(copies) = routed.copies_of(row) {
@@ -42,11 +49,12 @@ pub(crate) fn encode(routed: &RoutedBatch) -> Result<Vec<u8>> {
             end_with_raw(&mut out, batch.raw(row));
         }
     }
-    rejected.for_each(|record| encode_rejected(record, routed, &mut out));
+    rejected.for_each(|record| encode_rejected(record, routed, &origin, &mut out));
     Ok(out)
 }
 
-fn encode_rejected(record: &Rejected, routed: &RoutedBatch, out: &mut Vec<u8>) {
+fn encode_rejected(record: &Rejected, routed: &RoutedBatch, origin: &[u8], out: &mut Vec<u8>) {
+    out.extend_from_slice(origin);
     field(out, "line", &record.line);
     field(out, "failed", &record.reasons);
     if let Some(copies) = routed.earlier_copies(record.line, &record.raw) {
@@ -92,8 +100,12 @@ impl QuarantineFile {
 
     /// Takes over a line of another quarantine file.
     pub(crate) fn copy(&mut self, line: &[u8]) -> Result<()> {
-        const OWN_PART: &[u8] = b",\"line\":";
-        let start = line.windows(OWN_PART.len()).position(|bytes| bytes == OWN_PART).ok_or_else(|| {
+        let find = |text: &[u8], field: &[u8]| text.windows(field.len()).position(|bytes| bytes == field);
+        let own = find(line, b",\"line\":").and_then(|at| match find(&line[..at], b",\"part\":") {
+            Some(_) => find(line, SOURCE),
+            None => Some(at),
+        });
+        let start = own.ok_or_else(|| {
             Error::Corrupt(
                 "a quarantine file is not as it was written; `lakegate reconcile` says which".into(),
             )
@@ -112,6 +124,7 @@ impl QuarantineFile {
         let Some(mut lines) = self.lines else { return Ok(None) };
         let mut beginning = format!("{{\"version\":{}", Quarantined::VERSION).into_bytes();
         field(&mut beginning, "run_id", &info.run_id);
+        let without_source = beginning.len();
         field(&mut beginning, "source", &info.source);
 
         lines.rewind()?;
@@ -119,7 +132,7 @@ impl QuarantineFile {
         let mut file = BufWriter::with_capacity(BUFFER_BYTES, staging.file(dataset.quarantine.clone()));
         let (mut line, mut rows) = (Vec::new(), 0);
         while lines.read_until(b'\n', &mut line)? > 0 {
-            file.write_all(&beginning)?;
+            file.write_all(if line.starts_with(SOURCE) { &beginning[..without_source] } else { &beginning })?;
             file.write_all(&line)?;
             line.clear();
             rows += 1;

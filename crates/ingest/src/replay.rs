@@ -3,21 +3,18 @@
 //! A replay is its object's next generation, and is committed like a run. The commit releases records and
 //! replaces the quarantine file in one decision, which is why a crash or a race cannot release one twice.
 
-use std::sync::Arc;
-
-use lakegate_context::{DatasetContext, Error, HashingObject, Result};
+use lakegate_context::{DatasetContext, Error, Result};
 use lakegate_ledger::{
-    AttemptId, Commit, ContentHash, Disposition, Etag, KeyId, KeyState, Ledger, Marker, Step, control,
-    find_run,
+    AttemptId, Commit, Disposition, KeyId, KeyState, Ledger, Marker, Step, control, find_run,
 };
 use lakegate_model::RunResult;
 use lakegate_pipeline::{RowFilter, RunOutcome};
 use lakegate_privacy::Sample;
 use lakegate_reader::Dialect;
-use lakegate_store::Object;
 
 use crate::attempt::{Attempt, Mode, Prepared, ReplaySource};
 use crate::discover::open_if_present;
+use crate::input::{Input, current_etag};
 use crate::isolation::prepare_safely;
 use crate::migrate::finish_migration;
 use crate::publish::publisher;
@@ -61,16 +58,6 @@ pub fn replayable(cx: DatasetContext, run_id: Option<&str>) -> Result<Vec<Replay
     Ok(found.into_iter().map(|(_, replayable)| replayable).collect())
 }
 
-/// The landing object, if it still has the content of `commit`.
-fn landed(cx: DatasetContext, commit: &Commit, state: &KeyState) -> Result<Option<Arc<HashingObject>>> {
-    let Some(object) = open_if_present(cx, &cx.dataset.source.join(&commit.key))? else { return Ok(None) };
-    let etag = Etag::of(object.entry());
-    let is_same = etag == commit.etag
-        || state.content_with_etag(&etag) == Some(&commit.content)
-        || ContentHash::of(&object)? == commit.content;
-    Ok(is_same.then_some(object))
-}
-
 /// Tries one run again. The result `is_new` if something changed, or on a `dry_run`, which writes nothing, would have.
 /// There is none if nothing is left to try: the run was settled meanwhile, or its held object is gone or replaced.
 pub fn replay(cx: DatasetContext, run: &Replayable, dry_run: bool) -> Result<Option<RunOutcome>> {
@@ -105,20 +92,24 @@ fn try_once(
     };
     let ledger = Ledger::of(cx);
     let prior = ledger.read(&run.key_id, marker.sequence)?;
-    let landed = landed(cx, &prior, state)?;
     let options = RunOptions { dry_run, ..RunOptions::default() };
     if marker.disposition == Disposition::Unread {
         // Nothing is known of its content, so it is gated like any other object.
         let options = RunOptions { is_backfill: prior.result.backfill, ..options };
-        let mut outcome = landed.map(|object| run_with(cx, &object.entry().location, options)).transpose()?;
+        let location = cx.dataset.source.join(prior.landing_key());
+        let is_there = current_etag(cx, &prior)?.as_ref() == Some(&prior.etag)
+            && (prior.delivery.is_some() || open_if_present(cx, &location)?.is_some());
+        let mut outcome = is_there.then(|| run_with(cx, &location, options)).transpose()?;
         samples.extend(outcome.iter_mut().flat_map(|outcome| outcome.samples.drain(..)));
         return Ok(Step::Done(outcome));
     }
+    let landed = Input::of_commit(cx, &prior, state)?
+        .filter(|it| it.parts().is_none_or(|parts| parts.newer.is_none()));
     let control = if dry_run { control(cx) } else { finish_migration(cx) }?;
-    let mut attempt = |object, source: ReplaySource<'_>| {
+    let mut attempt = |input, source: ReplaySource<'_>| {
         let mode = Mode::Replay(&prior, source);
         conclude(
-            &Attempt { cx, key: &prior.key, state, control: &control, object, mode, options },
+            &Attempt { cx, key: &prior.key, state, control: &control, input, mode, options },
             &prior,
             samples,
         )
@@ -132,14 +123,18 @@ fn try_once(
     };
     if let Some(object) = landed {
         let is_by_number = prior.quarantine_dialect().is_some_and(Dialect::is_columnar);
-        let filter = prior.has_released.then(|| RowFilter::of(&*quarantine, is_by_number)).transpose()?;
+        let filter = prior
+            .has_released
+            .then(|| RowFilter::of(&*quarantine, &object.part_locations(cx.dataset), is_by_number))
+            .transpose()?;
         if let Some(step) =
             attempt(object, filter.as_ref().map_or(ReplaySource::Object, ReplaySource::RowsOfObject))?
         {
             return Ok(step);
         }
     }
-    Ok(attempt(quarantine, ReplaySource::Quarantine)?.unwrap_or(Step::Retry))
+    Ok(attempt(Input::of_quarantine(cx, &prior, quarantine)?, ReplaySource::Quarantine)?
+        .unwrap_or(Step::Retry))
 }
 
 /// Appends the attempt's commit, unless it changes nothing. None if the object does not yield the quarantined records.

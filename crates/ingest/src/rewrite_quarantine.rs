@@ -72,7 +72,7 @@ fn prepare(
             for line in BufReader::new(file.stream()?).split(b'\n') {
                 let line = line?;
                 let record: Quarantined = stored::decode(&line).map_err(damaged)?;
-                if !going.contains(&ids.next(record.line)) {
+                if !going.contains(&ids.next(record.part.unwrap_or(0), record.line)) {
                     kept.copy(&line)?;
                     rows.quarantined += 1;
                     rows.malformed += u64::from(record.record.is_none());
@@ -82,7 +82,7 @@ fn prepare(
     }
     rows.dropped = rows.read.saturating_sub(rows.quarantined);
 
-    let mut info = RunInfo::new(cx.now(), Some(cx.dataset), &cx.dataset.source.join(&prior.key));
+    let mut info = RunInfo::new(cx.now(), Some(cx.dataset), &cx.dataset.source.join(prior.landing_key()));
     (info.run_id, info.generation) = (prior.result.run_id.clone(), prior.next_generation());
     info.source.clone_from(&prior.result.source);
     let quarantine = kept.finish(staging, cx.dataset, &info, dialect.as_ref())?;

@@ -1,17 +1,16 @@
 //! Deciding what an object needs: nothing, the end of an earlier run, or an attempt.
 
-use std::sync::Arc;
-
 use lakegate_config::OnOverwrite;
-use lakegate_context::{DatasetContext, Error, HashingObject, Result};
-use lakegate_ledger::{AttemptId, ContentHash, Etag, KeyId, KeyState, Ledger, Origin, Step, control};
+use lakegate_context::{DatasetContext, Error, Result};
+use lakegate_ledger::{AttemptId, ContentHash, Etag, KeyId, KeyState, Ledger, Marker, Origin, Step, control};
 use lakegate_model::{Location, RunResult};
 use lakegate_pipeline::RunOutcome;
-use lakegate_store::Object;
 
 use crate::attempt::{Attempt, Mode, Prepared};
 use crate::defer::defer;
-use crate::discover::{accepted_key, final_marker, open_landed};
+use crate::delivery::check_setting;
+use crate::discover::final_marker;
+use crate::input::{Input, Opened, ledger_key};
 use crate::isolation::prepare_safely;
 use crate::migrate::finish_migration;
 use crate::outbox::flush_outbox;
@@ -42,24 +41,26 @@ pub fn run(cx: DatasetContext, location: &Location) -> Result<RunOutcome> {
     }
 }
 
-/// The hash of the object, unless the ledger has none to compare it with.
-fn content_of(object: &HashingObject, state: &KeyState, options: RunOptions) -> Result<Option<ContentHash>> {
-    match state.content_with_etag(&Etag::of(object.entry())) {
+/// The hash of the input, unless the ledger has none to compare it with.
+fn content_of(input: &Input, state: &KeyState, options: RunOptions) -> Result<Option<ContentHash>> {
+    match state.content_with_etag(&Etag::of(input.entry())) {
         _ if state.knows_no_content() => Ok(None),
         // An object that was dismissed unread has a stand-in for its hash.
-        Some(content) if !options.reprocess => Ok(Some(content.clone())),
-        _ => Ok(Some(ContentHash::of(object)?)),
+        Some(content) if !options.reprocess && input.parts().is_none() => Ok(Some(content.clone())),
+        _ => input.content().map(Some),
     }
 }
 
 /// Like [`run`], with `options`. Whatever keeps the object from being read is an error.
 pub fn run_with(cx: DatasetContext, location: &Location, mut options: RunOptions) -> Result<RunOutcome> {
-    let (key, mut earlier) = (accepted_key(cx.dataset, location)?, Vec::new());
+    let (key, mut earlier) = (ledger_key(cx, location)?, Vec::new());
     loop {
         let mut gated = None;
         let mut outcome = gate(cx, location, &key, options, &mut earlier, &mut gated)?;
         // The event of content that came back meanwhile has found it loaded, and left it to this worker.
-        let is_stale = match gated.filter(|_| cx.dataset.on_overwrite == OnOverwrite::Replace) {
+        let is_stale = match gated
+            .filter(|_| cx.dataset.on_overwrite == OnOverwrite::Replace && cx.dataset.delivery.is_none())
+        {
             Some(etag) => cx.store().head(location)?.is_some_and(|now| Etag::of(&now) != etag),
             None => false,
         };
@@ -98,12 +99,7 @@ fn gate(
             return Ok(Step::Done(RunOutcome::new(commit.result)));
         }
         // The object is opened after the ledger is read, so a commit never has older content than the one before.
-        let object =
-            Arc::new(HashingObject::new(open_landed(cx, location, options.version_id)?, cx.environment));
-        let content = content_of(&object, state, options)?;
-        let known = content.as_ref().and_then(|content| final_marker(cx.dataset, state, content));
-        if let Some(marker) = known.filter(|_| !options.reprocess) {
-            let etag = Etag::of(object.entry());
+        let settled = |marker: &Marker, etag: Etag| {
             if !options.dry_run && state.content_with_etag(&etag).is_none() {
                 ledger.add_alias(&key_id, marker, etag)?;
             }
@@ -113,18 +109,32 @@ fn gate(
             }
             let result = ledger.read(&key_id, marker.sequence)?.result;
             let is_new = resumed.is_some_and(|resumed| resumed.is_new && resumed.result == result);
-            return Ok(Step::Done(RunOutcome { is_new, ..RunOutcome::stored(result) }));
+            Ok(Step::Done(RunOutcome { is_new, ..RunOutcome::stored(result) }))
+        };
+        let input = match Input::open(cx, location, key, state, options)? {
+            Opened::Input(input) => input,
+            Opened::Settled(marker, etag) => return settled(marker, etag),
+        };
+        let content = content_of(&input, state, options)?;
+        // A snapshot that has been replaced stays so, also in a copy of the lake, where its files look new.
+        let is_past = input.parts().is_some_and(|parts| parts.newer.is_some());
+        let known = content
+            .as_ref()
+            .and_then(|it| final_marker(cx.dataset, state, it).or(state.last_ever(it).filter(|_| is_past)));
+        if let Some(marker) = known.filter(|_| !options.reprocess) {
+            return settled(marker, Etag::of(input.entry()));
         }
 
         let control = if options.dry_run { control(cx) } else { finish_migration(cx) }?;
         if control.paused.is_some() && !(options.reprocess || options.dry_run) {
             return Err(Error::Paused(cx.dataset.name.clone()));
         }
+        check_setting(cx, &control, options.dry_run)?;
         let prior = content.and_then(|content| state.last_ever(&content));
         let prior = prior.map(|marker| ledger.read(&key_id, marker.sequence)).transpose()?;
         let mode =
             if options.reprocess { Mode::Reprocess(prior.as_ref()) } else { Mode::Load(prior.as_ref()) };
-        let attempt = Attempt { cx, key, state, control: &control, object, mode, options };
+        let attempt = Attempt { cx, key, state, control: &control, input, mode, options };
         let staging = attempt.staging(AttemptId::random());
         let Prepared::Ready(mut commit, found) = prepare_safely(&attempt, &staging)? else {
             return Ok(Step::Retry);

@@ -1,10 +1,13 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use arrow::array::RecordBatch;
 use chrono::{DateTime, Utc};
 use lakegate_config::Dataset;
 use lakegate_context::Result;
 use lakegate_iceberg::Metadata;
 use lakegate_ledger::{Output, Quarantine, Staging};
-use lakegate_model::{Hold, Schema};
+use lakegate_model::{Hold, Location, Schema};
 use lakegate_pipeline::{Evaluation, RoutedBatch, RunInfo, Sink};
 use lakegate_table::{
     CuratedFiles, IcebergLayout, Partitioner, Partitions, Projection, TableState, check_type_lengths,
@@ -18,6 +21,7 @@ pub(crate) struct StagingSink<'a> {
     dataset: &'a Dataset,
     /// The error matters only once there is a record to curate: an empty file has no columns to partition by.
     plan: Result<Plan, Hold>,
+    parts: Arc<HashMap<Location, usize>>,
     is_tagged: bool,
     hold: Option<Hold>,
     curated: CuratedFiles<'a>,
@@ -31,6 +35,8 @@ pub(crate) struct Destination<'a> {
     /// An Iceberg table, with the id of the run, which each of its rows has.
     pub(crate) iceberg: Option<(Metadata, String)>,
     pub(crate) key: &'a str,
+    /// Of a delivery.
+    pub(crate) parts: Vec<Location>,
     pub(crate) landed_at: DateTime<Utc>,
 }
 
@@ -59,13 +65,19 @@ impl<'a> StagingSink<'a> {
         schema: &Schema,
         tags: bool,
     ) -> Self {
-        let Destination { dataset, table, ref iceberg, key, landed_at } = *destination;
+        let Destination { dataset, table, ref iceberg, key, ref parts, landed_at } = *destination;
         let plan = Partitioner::new(dataset, schema, key, landed_at).and_then(|partitioner| {
             check_type_lengths(dataset, &table.metadata().columns, schema)?;
             if dataset.provenance || table.metadata().has_provenance {
                 provenance::check_names(schema, dataset.provenance)?;
             }
-            let source = dataset.provenance.then(|| dataset.source.join(key).to_string());
+            let source = dataset.provenance.then(|| {
+                if parts.is_empty() {
+                    provenance::Source::Object(dataset.source.join(key).to_string())
+                } else {
+                    provenance::Source::Part
+                }
+            });
             let in_folders = if iceberg.is_some() { Vec::new() } else { partitioner.columns() };
             let projection = Projection::curated(schema, &in_folders, tags, source)?;
             let layout = |(table, run_id)| {
@@ -81,6 +93,7 @@ impl<'a> StagingSink<'a> {
             staging,
             dataset,
             plan,
+            parts: Arc::new(parts.iter().cloned().zip(0..).collect()),
             is_tagged: tags,
             hold: None,
             curated,
@@ -103,14 +116,14 @@ impl<'a> StagingSink<'a> {
 }
 
 impl Sink for StagingSink<'_> {
-    type Encoder = Result<Plan, Hold>;
+    type Encoder = (Result<Plan, Hold>, Arc<HashMap<Location, usize>>);
     type Encoded = Encoded;
 
     fn encoder(&self) -> Self::Encoder {
-        self.plan.clone()
+        (self.plan.clone(), Arc::clone(&self.parts))
     }
 
-    fn encode(plan: &Self::Encoder, routed: &RoutedBatch) -> Result<Encoded> {
+    fn encode((plan, parts): &Self::Encoder, routed: &RoutedBatch) -> Result<Encoded> {
         let curated = match plan {
             _ if routed.curated.count_set_bits() == 0 => None,
             Ok(Plan { partitioner, projection, iceberg }) => {
@@ -125,7 +138,10 @@ impl Sink for StagingSink<'_> {
             }
             Err(hold) => Some(Err(hold.clone())),
         };
-        Ok(Encoded { curated, quarantine: quarantine::encode(routed)? })
+        Ok(Encoded {
+            curated,
+            quarantine: quarantine::encode(routed, parts.get(routed.batch.source()).copied())?,
+        })
     }
 
     fn write(&mut self, encoded: Encoded) -> Result<()> {

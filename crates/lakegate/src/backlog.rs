@@ -19,7 +19,8 @@ use crate::delivery::{HoldUnread, gate_object};
 use crate::error::reject;
 use crate::operations::Record;
 use crate::{
-    Change, Error, Lake, Options, Pause, Result, RunOutcome, Sink, TimeRange, alerting, schedule, source,
+    Change, Error, Lake, Options, Pause, Result, RunOutcome, Sink, TimeRange, alerting, overdue, schedule,
+    source,
 };
 
 const LONG_WAIT: TimeDelta = TimeDelta::minutes(10);
@@ -139,6 +140,7 @@ impl<'a> Round<'a> {
                 }
                 // It was deleted after the listing, so nothing waits.
                 Err(error) if error.is_missing(location) => {}
+                Err(error @ LakeError::Incomplete(..)) => self.lake.options.note(&error.to_string()),
                 Ok(gated) if options.is_batched => batch.add(location, gated),
                 outcome => self.report_if_new(dataset, outcome),
             }
@@ -262,6 +264,7 @@ pub(crate) fn run(lake: &Lake, run: &Run, on_result: Sink<RunOutcome>) -> Result
     // The objects have their results, so this cannot fail the run.
     if !change.dry_run {
         schedule::try_maintenance(lake);
+        overdue::alert_all(lake, true).iter().for_each(|(_, error)| lake.options.note(&error.to_string()));
     }
     round.summary.paused.dedup();
     Ok(round.summary)
@@ -273,6 +276,14 @@ fn named_objects<'a>(lake: &'a Lake, run: &Run) -> Result<Vec<(&'a Dataset, Loca
     }
     let with_dataset = |path: &String| {
         let object = lake.options.locate(path)?;
+        // The folder of a delivery stands for its marker.
+        let mut markers = lake.config.datasets.iter().filter_map(|dataset| {
+            let marker = object.join(&dataset.delivery.as_ref()?.marker);
+            dataset.source.contains(&marker).then_some(marker)
+        });
+        let object = markers
+            .find(|marker| lake.environment.store.head(marker).is_ok_and(|it| it.is_some()))
+            .unwrap_or(object);
         let dataset = run
             .dataset
             .as_ref()
@@ -286,7 +297,7 @@ fn named_objects<'a>(lake: &'a Lake, run: &Run) -> Result<Vec<(&'a Dataset, Loca
 }
 
 fn owner_of<'a>(config: &'a Config, object: &Location, path: &str) -> Result<&'a Dataset> {
-    let takes = |dataset: &&Dataset| dataset.source.key_of(object).is_some_and(|key| dataset.accepts(&key));
+    let takes = |dataset: &&Dataset| dataset.source.key_of(object).is_some_and(|key| dataset.takes(&key));
     match config.datasets.iter().filter(takes).collect::<Vec<_>>()[..] {
         [owner] => Ok(owner),
         [] => reject!(
@@ -346,6 +357,7 @@ fn watch_once(
         });
         round.gate_listed(dataset, &objects)?;
     }
+    round.summary.errors.extend(overdue::alert_all(lake, true).into_iter().map(|(_, error)| error));
     alerting::flush(lake, alerting::WINDOW);
     round.summary.errors.extend(schedule::maintain_if_due(lake).err());
     Ok(round.summary)

@@ -58,6 +58,13 @@ pub(crate) fn run_named(
     let in_source = lake.options.locate(name).ok().and_then(|object| dataset.source.key_of(&object));
     let mut runs = Vec::new();
     for key in in_source.as_deref().into_iter().chain([name]) {
+        if let Some(delivery) = dataset.delivery.as_ref().filter(|_| runs.is_empty()) {
+            // The folder of a delivery stands for its marker.
+            let in_folder = format!("{}/{}", key.trim_end_matches('/'), delivery.marker);
+            let marker = if dataset.is_marker(key) { key } else { in_folder.trim_start_matches('/') };
+            runs = ledger.runs_of(delivery.ledger_key(marker))?;
+            runs.retain(|commit| commit.landing_key() == marker);
+        }
         if runs.is_empty() {
             runs = ledger.runs_of(key)?;
         }
@@ -76,8 +83,9 @@ pub(crate) fn run_named(
         (&[only], _) | ([], Some(only)) => Ok(only.result.run_id.clone()),
         ([], None) => Err(Error::NotFound(format!("`{}` has gated no object `{name}`", dataset.name))),
         (several, _) => {
-            let runs =
-                several.iter().map(|commit| format!("{} ({})", &commit.result.run_id[..12], commit.key));
+            let runs = several
+                .iter()
+                .map(|commit| format!("{} ({})", &commit.result.run_id[..12], commit.landing_key()));
             reject!("`{name}` may mean each of {}; name one with `--run`", listed(runs))
         }
     }

@@ -59,6 +59,8 @@ pub enum Disposition {
     Dismissed,
     /// It waits for a pause to end.
     Paused,
+    /// It waits for the rest of its delivery.
+    Incomplete,
     /// It no longer exists.
     Gone,
     /// Its time is outside [`Delivery::range`].
@@ -117,7 +119,7 @@ pub(crate) fn deliver(
     on_outcome: Sink<Delivered>,
 ) -> Result<()> {
     let source = meant_by(lake, delivery)?;
-    let takers: Vec<_> = owners(lake, &source).filter(|(dataset, key)| dataset.accepts(key)).collect();
+    let takers: Vec<_> = owners(lake, &source).filter(|(dataset, key)| dataset.takes(key)).collect();
     if takers.is_empty() {
         let outcome = if owners(lake, &source).next().is_some() {
             Disposition::Skipped
@@ -194,6 +196,7 @@ fn deliver_to(
         }
         // A retry would end among the dead letters. `resume` finds the object by listing.
         Err(LakeError::Paused(_)) => Ok((Disposition::Paused, None)),
+        Err(LakeError::Incomplete(..)) => Ok((Disposition::Incomplete, None)),
         Err(error) if error.is_missing(object) => Ok((Disposition::Gone, None)),
         Err(error) => Err(error.into()),
     }

@@ -41,6 +41,7 @@ pub mod lineage;
 mod migration;
 mod operations;
 mod options;
+mod overdue;
 mod publish;
 mod reading;
 mod recent;
@@ -55,7 +56,7 @@ pub use lakegate_audit::Merged;
 pub use lakegate_aws::Aws;
 pub use lakegate_config_store::{ConfigCache, OnEdits};
 pub use lakegate_context::Cancel;
-pub use lakegate_ingest::{DatasetStatus, Held, TimeRange, Unfinished, is_reader};
+pub use lakegate_ingest::{DatasetStatus, Held, Incomplete, Late, TimeRange, Unfinished, is_reader};
 pub use lakegate_ledger::Pause;
 pub use lakegate_maintenance::{
     Compacted, Compaction, Counts, Erasure, ErasureReport, Hop, MigrateOptions, Migrated, Reconciliation,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use lakegate_config::Dataset;
 use lakegate_context::{DatasetContext, Environment};
-use lakegate_ingest::{RunOptions, accepted_key, run_with};
+use lakegate_ingest::{Landing, RunOptions, landing, ledger_key, run_with};
 use lakegate_ledger::{Commit, Etag, KeyId, KeyState, Ledger, control};
 use lakegate_model::{HoldCause, Location, Rows, RunResult, State};
 use serde::Serialize;
@@ -74,16 +74,15 @@ pub(crate) fn check(lake: &Lake, names: &[String], count: usize, on_object: Sink
 
 /// Newest first, each with the commit that judged it last.
 fn latest(cx: DatasetContext, count: usize) -> Result<Vec<(Location, Commit)>> {
-    let (ledger, mut landed) = (Ledger::of(cx), cx.store().list(&cx.dataset.source)?);
+    let (ledger, Landing { gated, pending, .. }) = (Ledger::of(cx), landing(cx)?);
+    let mut landed = [gated, pending].concat();
     landed.sort_by_key(|entry| entry.modified);
     let (states, mut latest) = (ledger.all()?, Vec::new());
     for entry in landed.into_iter().rev() {
         if latest.len() == count {
             break;
         }
-        let Ok(key_id) = accepted_key(cx.dataset, &entry.location).map(|key| KeyId::of(&key)) else {
-            continue;
-        };
+        let key_id = KeyId::of(&ledger_key(cx, &entry.location)?);
         if let Some(state) = states.get(&key_id) {
             latest
                 .extend(judgement(ledger, &key_id, state, &Etag::of(&entry))?.map(|it| (entry.location, it)));

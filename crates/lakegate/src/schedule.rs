@@ -7,7 +7,7 @@ use lakegate_model::RunResult;
 use serde_json::{Value, json};
 
 use crate::error::reject;
-use crate::{Error, Lake, Merged, Options, Result, Sink};
+use crate::{Error, Lake, Merged, Options, Result, Sink, overdue};
 
 /// When to run a job that has a schedule.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +54,7 @@ pub(crate) fn run_all(lake: &Lake, maintain: bool, on_audit: &mut dyn FnMut(&Run
             }
         }
     }
+    jobs.errors.extend(overdue::alert_all(lake, maintain));
     // Merges come first, so that an audit of an Iceberg table sees their records.
     for dataset in shuffled(&lake.config.datasets).into_iter().filter(|dataset| dataset.upsert.is_some()) {
         let merged =

@@ -43,9 +43,11 @@ impl LakeStatus {
         self.objects().any(|objects| !objects.held.is_empty())
     }
 
-    /// Whether a person or a retry is needed: something is pending, held, failed or unfinished.
+    /// Whether a person or a retry is needed: something is pending, held, late, failed or unfinished.
     pub fn needs_attention(&self) -> bool {
-        let is_open = |it: &SubjectStatus| !(it.failed.is_empty() && it.objects.unfinished.is_empty());
+        let is_open = |it: &SubjectStatus| {
+            !(it.failed.is_empty() && it.objects.unfinished.is_empty()) || it.objects.late.is_some()
+        };
         self.is_pending() || self.is_held() || self.subjects.iter().any(is_open)
     }
 
@@ -68,6 +70,7 @@ pub struct RunStatus {
 /// The files of an unfinished commit may be in place only in part, even if its object is gone.
 fn is_pending(status: &DatasetStatus) -> bool {
     !status.pending.is_empty()
+        || !status.incomplete.is_empty()
         || status.unfinished.iter().any(|work| matches!(work, Unfinished::Commit { .. }))
 }
 

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{AttemptId, ContentHash, Etag, KeyId, Sequence};
 use crate::ledger::Ledger;
 use crate::marker::{Disposition, Marker, Scope};
+use crate::parts::{DeliveredParts, Part};
 use crate::staging::{LakePath, Output};
 
 /// The decision on one content of one key, and all that is needed to publish it.
@@ -18,6 +19,7 @@ use crate::staging::{LakePath, Output};
 #[serde(from = "Stored", into = "Stored")]
 pub struct Commit {
     pub key: String,
+    pub delivery: Option<DeliveredParts>,
     pub sequence: Sequence,
     pub content: ContentHash,
     pub etag: Etag,
@@ -180,6 +182,15 @@ impl Commit {
         }
     }
 
+    /// The key of its object in landing, or of its delivery's marker.
+    pub fn landing_key(&self) -> &str {
+        self.delivery.as_ref().map_or(&self.key, |delivery| &delivery.marker)
+    }
+
+    pub fn parts(&self) -> &[Part] {
+        self.delivery.as_ref().map_or(&[], |delivery| &delivery.parts)
+    }
+
     pub fn first_loaded_at(&self) -> Option<DateTime<Utc>> {
         self.loaded_before.or(self.result.loaded.then_some(self.result.started_at))
     }
@@ -247,6 +258,8 @@ impl Versioned for Commit {
 struct Stored {
     version: u32,
     key: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    delivery: Option<DeliveredParts>,
     sequence: Sequence,
     content: ContentHash,
     stamp: Etag,
@@ -296,6 +309,7 @@ impl From<Stored> for Commit {
         };
         Self {
             key,
+            delivery: stored.delivery,
             sequence,
             content,
             etag,
@@ -320,6 +334,7 @@ impl From<Commit> for Stored {
         Self {
             version: Commit::VERSION,
             key: commit.key,
+            delivery: commit.delivery,
             sequence: commit.sequence,
             content: commit.content,
             stamp: commit.etag,

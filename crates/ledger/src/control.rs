@@ -30,6 +30,9 @@ pub struct Control {
     pub migration: Option<Migration>,
     #[serde(default)]
     pub keys: KeyEpoch,
+    /// The marker and the mode under which deliveries have been gated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<String>,
 }
 
 /// Which index has the keys of every load. Records that were checked against an earlier one cannot be committed.
@@ -70,6 +73,7 @@ impl Default for Control {
             migrations: 0,
             migration: None,
             keys: KeyEpoch::default(),
+            delivery: None,
         }
     }
 }

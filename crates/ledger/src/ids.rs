@@ -46,6 +46,11 @@ impl ContentHash {
         Ok(Self(object.content_hash()?))
     }
 
+    /// Of a delivery, from what is said of each part.
+    pub fn of_text(text: &str) -> Self {
+        Self(hex_128(blake3::hash(text.as_bytes())))
+    }
+
     /// Stands in for the hash of an object that was not read.
     pub fn unread() -> Self {
         Self("unknown".to_owned())

@@ -37,6 +37,12 @@ pub struct KeySummary {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub precedents: BTreeMap<String, Vec<Precedent>>,
     pub loaded_at: Option<DateTime<Utc>>,
+    /// When its newest object or delivery landed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landed_at: Option<DateTime<Utc>>,
+    /// Those of the snapshots that it has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub markers: Vec<String>,
     /// The commits whose results an erasure has to look at.
     pub with_notices: Vec<Sequence>,
     pub with_metrics: Vec<Sequence>,
@@ -69,9 +75,16 @@ enum Record {
 type Index<'a> = Checkpoint<'a, Record>;
 
 impl KeySummary {
-    fn add(&mut self, Commit { key, sequence, committed_at, result, action, precedents, .. }: Commit) {
+    fn add(
+        &mut self,
+        Commit { key, sequence, committed_at, result, action, precedents, delivery, .. }: Commit,
+    ) {
+        let marker =
+            delivery.map(|it| it.marker).filter(|marker| *marker != key && !self.markers.contains(marker));
+        self.markers.extend(marker);
+        self.landed_at = self.landed_at.max(result.landed_at);
         (self.key, self.through) = (key, sequence);
-        self.with_notices.extend((!result.notices.is_empty()).then_some(sequence));
+        self.with_notices.extend(result.quotes_records().then_some(sequence));
         self.with_metrics
             .extend((!result.rules.is_empty() || !result.analyzers.is_empty()).then_some(sequence));
         self.files.retain(|file| !action.removes().contains(&file.place));

@@ -143,6 +143,14 @@ impl KeyState {
         self.live().filter(|marker| self.successor_of(marker) == Some(marker))
     }
 
+    /// As it would be had `content` never been seen.
+    #[must_use]
+    pub fn without(&self, content: &ContentHash) -> Self {
+        let others = self.markers.iter().zip(&self.is_live).filter(|(marker, _)| marker.content != *content);
+        let (markers, is_live) = others.map(|(marker, is_live)| (marker.clone(), *is_live)).unzip();
+        Self { markers, is_live, ..self.clone() }
+    }
+
     pub fn knows_no_content(&self) -> bool {
         self.markers.iter().all(|marker| marker.disposition == Disposition::Unread)
     }

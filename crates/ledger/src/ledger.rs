@@ -247,6 +247,7 @@ impl<'a> Ledger<'a> {
             quarantined: quarantined.values().sum(),
             runs: quarantined.into_keys().collect(),
             duplicates: Vec::new(),
+            outdated: false,
         });
         Ok(Removal { files, superseded: Some(Superseded { scope, runs }), withdrawn })
     }

@@ -13,6 +13,7 @@ mod key_state;
 mod ledger;
 mod lookup;
 mod marker;
+mod parts;
 mod staging;
 mod ticket;
 
@@ -25,4 +26,5 @@ pub use self::key_state::KeyState;
 pub use self::ledger::{Ledger, Origin, Removal, Step};
 pub use self::lookup::{find_run, last_commit_of};
 pub use self::marker::{Disposition, Marker, Scope};
+pub use self::parts::{DeliveredParts, Part};
 pub use self::staging::{ClosedFile, Content, LakePath, Output, StagedFile, Staging};

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use lakegate_context::{DatasetContext, Error, Result};
-use lakegate_ingest::{finish_migration, open_if_present};
-use lakegate_ledger::{ContentHash, Etag, Ledger, control};
+use lakegate_ingest::{finish_migration, is_in_landing};
+use lakegate_ledger::{KeyId, Ledger, control};
 use lakegate_model::text::{counted, listed};
 use lakegate_model::{Location, Schema, find_column};
 use lakegate_pipeline::open_records;
 use lakegate_privacy::{Mask, current_suppressions};
-use lakegate_store::{Entry, Object, par_map};
+use lakegate_store::{Entry, par_map};
 use lakegate_table::{MigrationPlan, TableMetadata, can_swap, plan_migration, rewrite_table};
 use serde::Serialize;
 
@@ -91,20 +91,18 @@ fn check_landing(cx: DatasetContext) -> Result<u64> {
     });
     let loads = Vec::from_iter(loads);
     let missing = par_map(&loads, |(summary, marker)| {
-        let is_there = match open_if_present(cx, &cx.dataset.source.join(&summary.key))? {
-            Some(object)
-                if summary.state.content_with_etag(&Etag::of(object.entry())) == Some(&marker.content) =>
-            {
-                true
-            }
-            Some(object) => ContentHash::of(&object)? == marker.content,
-            None => false,
-        };
+        let is_there = is_in_landing(cx, &summary.key, &summary.state, marker)?;
         Ok::<_, Error>((!is_there).then_some(&summary.key))
     })?;
     let missing: Vec<_> = missing.into_iter().flatten().collect();
     if missing.is_empty() {
-        loads.first().map_or(Ok(()), |(summary, _)| check_erasures(cx, &summary.key))?;
+        if let Some((summary, marker)) = loads.first() {
+            let commit = Ledger::of(cx).read(&KeyId::of(&summary.key), marker.sequence)?;
+            check_erasures(
+                cx,
+                commit.parts().iter().max_by_key(|part| part.size).map_or(&commit.key, |part| &part.key),
+            )?;
+        }
         return Ok(loads.len() as u64);
     }
     Err(Error::Invalid(format!(

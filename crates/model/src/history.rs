@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 
-use crate::{ExpectedRange, RuleResult, RunResult};
+use crate::{ExpectedRange, GroupResult, RuleResult, RunResult};
 
 /// How many of the latest runs `DetectAnomalies` learns from.
 pub const REMEMBERED_RUNS: usize = 2_000;
@@ -19,6 +19,9 @@ pub struct HistoryPoint {
     pub is_same_data: bool,
     /// The series whose value was an anomaly.
     pub incidents: BTreeSet<String>,
+    pub expected: BTreeMap<String, ExpectedRange>,
+    /// Under the one metric of each rule that has groups.
+    pub groups: BTreeMap<String, Vec<GroupResult>>,
     /// The series whose value is part of a new baseline, with a number that all its parts share.
     pub accepted: BTreeMap<String, usize>,
 }
@@ -33,6 +36,13 @@ impl HistoryPoint {
             };
             rule.expected.iter().filter(is_missed).map(|(series, _)| series.clone())
         });
-        Self { at: result.data_time(), metrics, incidents: incidents.collect(), ..Self::default() }
+        let expected = result.rules.iter().flat_map(|rule| rule.expected.clone()).collect();
+        Self { at: result.data_time(), metrics, expected, incidents: incidents.collect(), ..Self::default() }
     }
+}
+
+/// The column of a metric that counts one bin, such as `Column.price.Distribution[0, 10)`.
+pub fn binned_column(metric: &str) -> Option<&str> {
+    let name = metric.strip_prefix("Column.")?;
+    [".Distribution[", ".Histogram["].iter().filter_map(|mark| name.find(mark)).min().map(|end| &name[..end])
 }

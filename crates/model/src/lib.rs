@@ -6,6 +6,7 @@ mod co_moments;
 mod column_type;
 pub mod date_pattern;
 mod diagnostic;
+mod groups;
 mod history;
 pub mod hive;
 mod iceberg_catalog;
@@ -27,11 +28,14 @@ pub use cdc::{Cdc, POSITION_COLUMN};
 pub use co_moments::CoMoments;
 pub use column_type::ColumnType;
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, SourceText};
-pub use history::{HistoryPoint, REMEMBERED_RUNS};
+pub use groups::{BY_LABEL, GroupResult, grouping_columns};
+pub use history::{HistoryPoint, REMEMBERED_RUNS, binned_column};
 pub use iceberg_catalog::{IcebergCatalog, RestCatalog};
 pub use location::{Location, is_hidden, is_hidden_in_table};
 pub use migration::{Conversion, Migration, Retyped};
-pub use policy::{Action, Expectation, OnNewColumn, RowPolicy};
+pub use policy::{
+    Action, CompositeRules, Expectation, FilteredRows, OnNewColumn, RowPolicy, RuleOptions, Sensitivity,
+};
 pub use quarantine::Quarantined;
 pub use read_options::{Format, Limits, ReadOptions, ShortRows, UnquotedEmpty};
 pub use result::{

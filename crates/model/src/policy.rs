@@ -57,6 +57,40 @@ impl RowPolicy {
     }
 }
 
+/// The settings that change what rules mean.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct RuleOptions {
+    pub composite_rules: CompositeRules,
+    pub filtered_rows: FilteredRows,
+    pub anomaly_sensitivity: Sensitivity,
+}
+
+/// Glue's `compositeRuleEvaluation.method`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum CompositeRules {
+    /// Each part is judged on all records, and the outcomes are combined.
+    #[default]
+    Column,
+    /// The rule passes if every record does.
+    Row,
+}
+
+/// Glue's `filteredRowLabel`: how a record is tagged that a rule's `where` leaves out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum FilteredRows {
+    #[default]
+    Passed,
+    Skipped,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Sensitivity {
+    Low,
+    #[default]
+    Medium,
+    High,
+}
+
 /// A named SQL predicate on one record. Anything but TRUE violates it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Expectation {

@@ -5,6 +5,8 @@ use serde_json::value::RawValue;
 
 #[derive(Debug, Deserialize)]
 pub struct Quarantined {
+    /// In a delivery, the number of its object among those of its run.
+    pub part: Option<usize>,
     /// Where it starts in its object.
     pub line: u64,
     /// Its typed values. A malformed record has none.

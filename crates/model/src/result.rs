@@ -6,7 +6,7 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::Action;
+use crate::{Action, GroupResult};
 
 /// The verdict on one object, or on the data of one check.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -76,7 +76,7 @@ pub struct RunResult {
     pub duration_ms: u64,
 }
 
-fn is_zero(number: &u32) -> bool {
+pub(crate) fn is_zero(number: &u32) -> bool {
     *number == 0
 }
 
@@ -97,6 +97,13 @@ impl RunResult {
     /// The ids of the runs that this result took out of the lake.
     pub fn withdrawn_runs(&self) -> &[String] {
         self.withdrawn.as_ref().map_or(&[], |withdrawn| &withdrawn.runs)
+    }
+
+    /// Whether it has values of records outside of its metrics' numbers: in notices, groups or categories.
+    pub fn quotes_records(&self) -> bool {
+        !self.notices.is_empty()
+            || self.rules.iter().any(|rule| !rule.groups.is_empty())
+            || self.analyzers.keys().any(|name| crate::binned_column(name).is_some())
     }
 
     /// Where the object stands in the history of its metrics.
@@ -129,6 +136,9 @@ pub struct Withdrawn {
     /// The other objects that had records with their keys, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub duplicates: Vec<Duplicates>,
+    /// A later snapshot has taken their place. They were not wrong, so they stay in the history.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outdated: bool,
 }
 
 /// The records of one object whose keys another run had loaded.
@@ -251,6 +261,8 @@ pub enum HoldCause {
     Overwrite,
     /// Its bytes are loaded under another key, under `on_duplicate = "hold"`.
     Duplicate,
+    /// A delivery is not as its manifest says.
+    Incomplete,
     /// Its records cannot be put into partitions.
     Partitioning,
     /// It is in an archive storage class.
@@ -281,11 +293,14 @@ pub struct RuleResult {
     /// What `DetectAnomalies` expected of each metric that has enough history.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub expected: BTreeMap<String, ExpectedRange>,
-    /// Why it did not pass; from `DetectAnomalies`, also why it did. Free of record values.
+    /// Why it did not pass; from `DetectAnomalies`, also why it did. Free of record values, but for the names of groups.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,
+    /// Under the label `by`, the worst first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<GroupResult>,
 }
 
 impl RuleResult {

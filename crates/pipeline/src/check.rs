@@ -2,7 +2,6 @@ use std::sync::Arc;
 
 use lakegate_config::{Config, Dataset, OnOverwrite};
 use lakegate_context::{DatasetContext, Environment, Result, run_id, watched};
-use lakegate_iceberg::Data;
 use lakegate_keys::{Asker, Definitions, KeyIndex};
 use lakegate_ledger::{Etag, KeyId, Ledger, Scope};
 use lakegate_model::Location;
@@ -13,7 +12,7 @@ use lakegate_table::{TableState, key_columns};
 use crate::annotated::RowsOut;
 use crate::decision::RunInfo;
 use crate::evaluate::Pipeline;
-use crate::input::{event_time, known_to};
+use crate::input::{event_time, known_to, open_data};
 use crate::outcome::RunOutcome;
 use crate::rule_context::RuleContext;
 
@@ -37,7 +36,7 @@ impl Check<'_> {
         let mask = Mask::of(environment, dataset);
         // Nothing is stored, so all may be revealed.
         info.mask = mask.clone();
-        let opened = Data::open(environment, data)?;
+        let opened = open_data(environment, data, dataset)?;
         let objects = opened.objects.clone();
         let rows_out =
             self.rows_out.as_ref().map(|target| RowsOut::check_target(target, &objects)).transpose()?;
@@ -54,7 +53,7 @@ impl Check<'_> {
         let known = known_to(data, &opened, dataset, table.as_ref());
         let mut keys = objects.iter().filter_map(|object| dataset.source.key_of(&object.entry().location));
         let hold = keys.find_map(|key| key_columns::hold(dataset, &key));
-        let keys = cx.map(|cx| keys_beside(cx, &objects)).transpose()?.flatten();
+        let keys = cx.map(|cx| keys_beside(cx, data, &objects)).transpose()?.flatten();
         let pipeline = Pipeline {
             rule_context: RuleContext {
                 environment,
@@ -87,11 +86,24 @@ impl Check<'_> {
 }
 
 /// The keys that are loaded, but for those of `objects` themselves, and of what they would replace.
-fn keys_beside<'a>(cx: DatasetContext<'a>, objects: &[Arc<dyn Object>]) -> Result<Option<KeyIndex<'a>>> {
+fn keys_beside<'a>(
+    cx: DatasetContext<'a>,
+    data: &Location,
+    objects: &[Arc<dyn Object>],
+) -> Result<Option<KeyIndex<'a>>> {
     if Definitions::of(cx.dataset).all.is_empty() {
         return Ok(None);
     }
     let mut asker = Asker::default();
+    if let Some(delivery) = &cx.dataset.delivery
+        && let Some(marker) = cx.dataset.source.key_of(&data.join(&delivery.marker))
+    {
+        let key_id = KeyId::of(delivery.ledger_key(&marker));
+        asker
+            .supersedes
+            .extend(Ledger::of(cx).key(&key_id)?.published().into_iter().map(|it| (key_id.clone(), it)));
+        return KeyIndex::preview(cx, asker);
+    }
     for entry in objects.iter().map(|object| object.entry()) {
         let Some(key_id) = cx.dataset.source.key_of(&entry.location).map(|key| KeyId::of(&key)) else {
             continue;

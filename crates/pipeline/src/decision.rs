@@ -69,6 +69,7 @@ pub struct Evaluation {
     pub notices: Vec<String>,
     pub schema: Schema,
     pub dialect: Option<Dialect>,
+    pub other_dialects: BTreeMap<Location, Dialect>,
     pub samples: Vec<Sample>,
     pub new_keys: NewKeys,
     pub precedents: Vec<Precedent>,

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use arrow::array::{Array, AsArray, BooleanBufferBuilder};
 use arrow::buffer::BooleanBuffer;
 use arrow::error::ArrowError;
+use lakegate_config::Dataset;
 use lakegate_reader::{Batch, ReadError, Records, arrow_schema};
 use lakegate_rules::EvaluationError;
 use lakegate_rules::keys::{Counter, KEYS_IN_MEMORY, Key, KeyColumns, KeySet};
@@ -22,7 +23,11 @@ use twox_hash::XxHash3_128;
 const LIST_BYTES_IN_MEMORY: usize = 16 << 20;
 
 /// The columns of `dedupe_by`, bound to some records.
-pub struct DedupeKey(KeyColumns);
+pub struct DedupeKey {
+    columns: KeyColumns,
+    /// The objects are the parts of one delivery.
+    spans_objects: bool,
+}
 
 /// In a replay: for a row that waits in quarantine, how many duplicates were dropped in its favour.
 type Waiting<'a> = &'a (dyn Fn(&Batch, usize) -> Option<u64> + Sync);
@@ -57,27 +62,29 @@ struct Claim {
 
 impl DedupeKey {
     /// Finds the columns, or says why they make no key.
-    pub fn bind(columns: &[String], records: &Records) -> Result<Self, String> {
+    pub fn bind(dataset: &Dataset, records: &Records) -> Result<Self, String> {
         let schema = arrow_schema(records.schema());
         let part = |name: &String| match ColumnPath::find(schema.fields(), name) {
             Some(path) => Ok((path.clone(), path.kind)),
             None => Err(missing(schema.fields(), name)),
         };
-        let parts = columns.iter().map(part).collect::<Result<_, _>>();
+        let parts = dataset.dedupe_by.iter().map(part).collect::<Result<_, _>>();
         let key = parts.and_then(|parts| KeyColumns::new(parts).map_err(|error| error.to_string()));
-        key.map(Self).map_err(|why| format!("`dedupe_by` cannot find duplicates: {why}"))
+        key.map(|columns| Self { columns, spans_objects: dataset.delivery.is_some() })
+            .map_err(|why| format!("`dedupe_by` cannot find duplicates: {why}"))
     }
 
-    /// The key of each row, unless all its parts are null or empty. No two objects share a key.
+    /// The key of each row, unless all its parts are null or empty. Outside of a delivery, no two objects share a key.
     fn read(&self, batch: &Batch) -> Result<Vec<Option<Key>>, ReadError> {
         let unreadable = |error: ArrowError| ReadError::Unreadable {
             source: batch.source().clone(),
             reason: error.to_string(),
         };
-        let keys = self.0.read(&batch.records).map_err(unreadable)?;
-        let object = XxHash3_128::oneshot(batch.source().to_string().as_bytes());
+        let keys = self.columns.read(&batch.records).map_err(unreadable)?;
+        let object =
+            if self.spans_objects { 0 } else { XxHash3_128::oneshot(batch.source().to_string().as_bytes()) };
         let mut is_given = BooleanBuffer::new_unset(keys.keys.len());
-        for (column, _) in &self.0.parts {
+        for (column, _) in &self.columns.parts {
             let values = column.read(&batch.records).map_err(unreadable)?;
             let has_text = values
                 .as_string_opt::<i32>()

@@ -120,6 +120,7 @@ impl Pipeline<'_> {
         };
         let stored = Mask::for_storage(dataset);
         let context = Context {
+            options: dataset.rule_options,
             now: self.now,
             data_time: self.rule_context.data_time,
             is_backfill: self.rule_context.is_backfill,
@@ -198,6 +199,7 @@ impl Pipeline<'_> {
         evaluation.notices.splice(0..0, summary.notices);
         evaluation.schema = records.schema().clone();
         evaluation.dialect = records.dialect().cloned();
+        evaluation.other_dialects = records.other_dialects();
         evaluation.samples = samples;
         evaluation.new_keys = new_keys;
         evaluation.precedents = loaded.map(|it| it.precedents()).unwrap_or_default();

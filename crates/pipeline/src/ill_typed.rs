@@ -5,10 +5,11 @@ use std::sync::Arc;
 use arrow::buffer::BooleanBuffer;
 use lakegate_context::{DatasetContext, Result};
 use lakegate_privacy::SuppressionList;
-use lakegate_reader::{Batch, Dialect};
+use lakegate_reader::Batch;
 use lakegate_store::Object;
 
 use crate::scanner::{LenientScanner, Matcher};
+use crate::set_aside::Origin;
 
 struct IllTyped<'a> {
     erased: &'a SuppressionList,
@@ -32,11 +33,10 @@ pub fn with_ill_typed(
     cx: DatasetContext,
     erased: &SuppressionList,
     quarantine: Arc<dyn Object>,
-    key: &str,
-    dialect: Option<&Dialect>,
+    origin: Origin,
 ) -> Result<Option<Arc<SuppressionList>>> {
     let mut found = IllTyped { erased, texts: Vec::new() };
-    LenientScanner::new(cx, &erased.columns())?.scan(quarantine, key, dialect, &mut found)?;
+    LenientScanner::new(cx, &erased.columns())?.scan_quarantine(quarantine, origin, &mut found)?;
     found.texts.retain(|text| !erased.has_text(text));
     if found.texts.is_empty() {
         return Ok(None);

@@ -19,12 +19,21 @@ pub fn open_records(
     dataset: &Dataset,
     config: Option<&Config>,
 ) -> Result<Records> {
-    let opened = Data::open(environment, data)?;
+    let opened = open_data(environment, data, dataset)?;
     let table =
         config.map(|config| TableState::load(DatasetContext { environment, config, dataset })).transpose()?;
     let mut known = known_to(data, &opened, dataset, table.as_ref());
     Cleaning::plan(dataset, &mut known)?;
     Ok(Records::open(watched(environment, opened.objects), &dataset.read, &known)?)
+}
+
+/// Without the manifest of a delivery.
+pub(crate) fn open_data(environment: &Environment, data: &Location, dataset: &Dataset) -> Result<Data> {
+    let mut opened = Data::open(environment, data)?;
+    opened
+        .objects
+        .retain(|it| data.key_of(&it.entry().location).is_none_or(|key| !dataset.describes_delivery(&key)));
+    Ok(opened)
 }
 
 /// The lines of the dataset's quarantine, with `record` typed by its stored schema, or as JSON text if some record

@@ -18,6 +18,7 @@ mod route;
 mod row_filter;
 mod rule_context;
 mod scanner;
+mod set_aside;
 mod summary;
 
 pub use self::abort::evaluation_error;
@@ -33,4 +34,5 @@ pub use self::route::{RoutedBatch, Sink};
 pub use self::row_filter::RowFilter;
 pub use self::rule_context::RuleContext;
 pub use self::scanner::{LenientScanner, Matcher, Matches, RecordId, RecordIds};
+pub use self::set_aside::{Origin, SetAside};
 pub use self::summary::{ColumnSummary, Summary};

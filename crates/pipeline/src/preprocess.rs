@@ -57,7 +57,7 @@ impl Preprocessed {
             Ok(cleaned) => this.cleaned = cleaned,
             Err(fault) => return Ok(Self { fault: Some(fault), ..this }),
         }
-        let key = (!dataset.dedupe_by.is_empty()).then(|| DedupeKey::bind(&dataset.dedupe_by, &this.cleaned));
+        let key = (!dataset.dedupe_by.is_empty()).then(|| DedupeKey::bind(dataset, &this.cleaned));
         let key = match key.transpose() {
             Ok(key) => key,
             Err(fault) => return Ok(Self { fault: Some(fault), ..this }),
@@ -72,7 +72,8 @@ impl Preprocessed {
             Err(fault) => return Ok(Self { fault: Some(fault), ..this }),
         }
         let waiting = |batch: &Batch, row| {
-            let copies = (*selection)?.find(batch.line(row), batch.raw(row).unwrap_or_default())?;
+            let copies =
+                (*selection)?.find(batch.source(), batch.line(row), batch.raw(row).unwrap_or_default())?;
             Some(copies.unwrap_or(0))
         };
         let copies = key.map(|key| key.find_duplicates(&this.unloaded(), &waiting)).transpose()?;

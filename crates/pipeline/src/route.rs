@@ -56,7 +56,7 @@ impl<'a> RoutedBatch<'a> {
 
     /// What quarantine said of that before this replay, which must outlast a replay that cannot tell.
     pub fn earlier_copies(&self, line: u64, text: &[u8]) -> Option<u64> {
-        self.selection?.find(line, text)?
+        self.selection?.find(self.batch.source(), line, text)?
     }
 
     pub fn rows(&self) -> Rows {

@@ -12,6 +12,7 @@ use lakegate_table::{TableState, key_columns, known_columns};
 
 use crate::abort::Abort;
 use crate::clean::Cleaning;
+use crate::set_aside::{Origin, SetAside};
 
 pub trait Matcher {
     /// `is_ill_typed` if the rows could only be read by taking other columns as text.
@@ -84,8 +85,33 @@ impl<'a> LenientScanner<'a> {
         key_columns::values(self.cx.dataset, Some(self.table.metadata()), key)
     }
 
-    /// `key` is the one that the records landed under. A quarantine file comes with their dialect.
-    pub fn scan(
+    pub fn scan_landed(
+        &self,
+        object: Arc<dyn Object>,
+        key: &str,
+        matcher: &mut dyn Matcher,
+    ) -> Result<Matches> {
+        self.scan(object, key, None, matcher)
+    }
+
+    pub fn scan_quarantine(
+        &self,
+        file: Arc<dyn Object>,
+        origin: Origin,
+        matcher: &mut dyn Matcher,
+    ) -> Result<Matches> {
+        let mut all = Matches::default();
+        for SetAside { part, key, dialect, lines } in origin.split(self.cx, file)? {
+            let Matches { wanted, unparsed, fault } = self.scan(lines, key, dialect, matcher)?;
+            all.wanted.extend(wanted.into_iter().map(|id| RecordId { part, ..id }));
+            all.unparsed.extend(unparsed.into_iter().map(|id| RecordId { part, ..id }));
+            all.fault = all.fault.or(fault);
+        }
+        Ok(all)
+    }
+
+    /// `key` is the one that the records landed under. Lines of quarantine come with their dialect.
+    fn scan(
         &self,
         object: Arc<dyn Object>,
         key: &str,
@@ -157,23 +183,29 @@ fn ids_of(batch: &Batch, ids: &mut RecordIds) -> (Vec<RecordId>, Vec<RecordId>) 
     let mut rejected = batch.rejected.iter().peekable();
     for row in 0..batch.records.num_rows() {
         while let Some(earlier) = rejected.next_if(|record| record.before_row <= row) {
-            of_rejected.push(ids.next(earlier.line));
+            of_rejected.push(ids.next(0, earlier.line));
         }
-        of_rows.push(ids.next(batch.line(row)));
+        of_rows.push(ids.next(0, batch.line(row)));
     }
-    of_rejected.extend(rejected.map(|record| ids.next(record.line)));
+    of_rejected.extend(rejected.map(|record| ids.next(0, record.line)));
     (of_rows, of_rejected)
 }
 
-/// A record's line in its object, and how many records of that line come before it.
-pub type RecordId = (u64, u32);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RecordId {
+    part: usize,
+    pub line: u64,
+    /// How many records of that line come before it.
+    before: u32,
+}
 
 #[derive(Default)]
 pub struct RecordIds(Option<RecordId>);
 
 impl RecordIds {
-    pub fn next(&mut self, line: u64) -> RecordId {
-        let before = self.0.filter(|(last, _)| *last == line).map_or(0, |(_, before)| before + 1);
-        *self.0.insert((line, before))
+    pub fn next(&mut self, part: usize, line: u64) -> RecordId {
+        let before =
+            self.0.filter(|last| (last.part, last.line) == (part, line)).map_or(0, |last| last.before + 1);
+        *self.0.insert(RecordId { part, line, before })
     }
 }

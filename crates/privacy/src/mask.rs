@@ -13,7 +13,10 @@ use arrow::util::display::{ArrayFormatter, FormatOptions};
 use indexmap::IndexMap;
 use lakegate_config::{Dataset, SourceLayout};
 use lakegate_context::{Environment, Result};
-use lakegate_model::{Column, ColumnType, Location, Outcome, RunResult, Schema, find_column, hive};
+use lakegate_model::{
+    Column, ColumnType, GroupResult, Location, Outcome, RuleResult, RunResult, Schema, binned_column,
+    find_column, grouping_columns, hive,
+};
 use lakegate_reader::{Records, arrow_schema};
 use serde_json::value::RawValue;
 
@@ -150,6 +153,9 @@ impl Mask {
     }
 
     pub fn hides_metric(&self, name: &str) -> bool {
+        if let Some(column) = binned_column(name) {
+            return self.hides(column);
+        }
         let Some(name) = name.strip_prefix("Column.") else { return false };
         TELLING_METRICS.iter().flat_map(|statistic| name.match_indices(statistic)).any(|(at, statistic)| {
             let rest = &name[at + statistic.len()..];
@@ -157,8 +163,14 @@ impl Mask {
         })
     }
 
-    /// What to show in place of the message of a `rule` that was evaluated, if that has such a metric.
+    /// What to show in place of the message of a `rule` that was evaluated, if that has such a metric or names such a group.
     pub fn message_of(&self, rule: &str) -> Option<&'static str> {
+        let names_groups = grouping_columns(rule).any(|column| self.hides(column));
+        self.figures_of(rule)
+            .or(names_groups.then_some("its groups are withheld, since the column is sensitive"))
+    }
+
+    fn figures_of(&self, rule: &str) -> Option<&'static str> {
         let is_telling = TELLING_RULES.iter().any(|mark| rule.contains(mark))
             && rule.split('"').skip(1).step_by(2).any(|argument| self.hides(argument));
         is_telling.then_some("its figures are withheld, since the column is sensitive")
@@ -167,6 +179,8 @@ impl Mask {
     /// A result to show.
     pub fn result(&self, result: &mut RunResult) {
         self.stored_result(result);
+        // It would confirm a guess at the value.
+        result.rules.iter_mut().flat_map(|rule| &mut rule.groups).for_each(|group| group.masked_id = None);
         result.source = self.path(&result.source);
         if let Some(hold) = &mut result.hold {
             hold.reason = hold.reason.split('`').map(|part| self.path(part)).collect::<Vec<_>>().join("`");
@@ -179,17 +193,35 @@ impl Mask {
         result.outputs.iter_mut().for_each(|output| *output = self.path(output));
         result.analyzers.retain(|name, _| !self.hides_metric(name));
         for rule in &mut result.rules {
+            if !rule.groups.is_empty() {
+                self.groups(rule);
+                continue;
+            }
             // An error has no figure, unless another part of its rule has measured one.
             let may_quote =
                 rule.outcome != Outcome::Error || rule.metrics.keys().any(|name| self.hides_metric(name));
             rule.metrics.retain(|name, _| !self.hides_metric(name));
             rule.expected.retain(|name, _| !self.hides_metric(name));
             if let Some(message) = rule.message.as_mut().filter(|_| may_quote)
-                && let Some(masked) = self.message_of(&rule.rule)
+                && let Some(masked) = self.figures_of(&rule.rule)
             {
                 masked.clone_into(message);
             }
         }
+    }
+
+    fn groups(&self, rule: &mut RuleResult) {
+        if self.is_empty() {
+            return;
+        }
+        let withheld = self.figures_of(&rule.rule);
+        for group in &mut rule.groups {
+            group.mask(|column| self.hides(column), MASKED);
+            group.metrics.retain(|name, _| !self.hides_metric(name));
+            group.expected.retain(|name, _| !self.hides_metric(name));
+            group.message = group.message.take().map(|message| withheld.map_or(message, str::to_owned));
+        }
+        rule.message = GroupResult::summary(&rule.groups);
     }
 
     /// What stands for `value` where equal values have to stay equal, and others apart.

@@ -1,13 +1,13 @@
-//! Taking erased numbers out of results, where a minimum or the mean of one record is a record's value.
+//! Taking erased values out of results, where a minimum, the mean of one record or a group's name is a record's value.
 
 use arrow::array::{AsArray, BooleanArray, RecordBatch};
 use arrow::compute::{filter_record_batch, nullif};
 use arrow::datatypes::Float64Type;
 use lakegate_context::Result;
-use lakegate_model::RunResult;
+use lakegate_model::{RunResult, binned_column, grouping_columns};
 use lakegate_results::ResultTable;
 
-use crate::mask::Mask;
+use crate::mask::{MASKED, Mask};
 use crate::suppression::SuppressionList;
 
 /// A query may give any column's value, and its metric does not say which.
@@ -31,6 +31,15 @@ pub fn scrub_metrics(list: &SuppressionList, result: &mut RunResult) {
                 && ![range.low, range.high].into_iter().any(|end| is_in_metric(list, name, end))
         });
         rule.message.take_if(|_| may_be_in_message_of(list, &rule.rule));
+        // The name of any group may be a value of an erased record. Its history goes on under its id.
+        for group in &mut rule.groups {
+            group.mask(|_| true, MASKED);
+            group.metrics.retain(|name, value| !is_in_metric(list, name, *value));
+            group.expected.retain(|name, range| {
+                ![range.low, range.high].into_iter().any(|end| is_in_metric(list, name, end))
+            });
+            group.message = None;
+        }
     }
 }
 
@@ -60,6 +69,10 @@ pub fn scrub_rows(list: &SuppressionList, table: ResultTable, rows: &RecordBatch
 }
 
 fn is_in_metric(list: &SuppressionList, name: &str, value: f64) -> bool {
+    // A category is a record's value, and so is an edge.
+    if binned_column(name).is_some() {
+        return true;
+    }
     let is_of_query = name.split('@').next() == Some(QUERY_METRIC);
     list.has_number(|columns| is_of_query || Mask::naming(columns).hides_metric(name), value)
 }
@@ -68,8 +81,10 @@ fn is_in_metric(list: &SuppressionList, name: &str, value: f64) -> bool {
 fn may_be_in_message_of(list: &SuppressionList, rule: &str) -> bool {
     let quotes_query =
         rule.contains("\"CustomSql\"") || (rule.contains("CustomSql ") && rule.contains("last("));
-    list.columns_with_numbers()
-        .any(|columns| quotes_query || Mask::naming(columns).message_of(rule).is_some())
+    grouping_columns(rule).next().is_some()
+        || list
+            .columns_with_numbers()
+            .any(|columns| quotes_query || Mask::naming(columns).message_of(rule).is_some())
 }
 
 fn with_nulls(rows: &RecordBatch, columns: &[&str], is_null: &BooleanArray) -> Result<RecordBatch> {

@@ -90,6 +90,10 @@ impl Mark {
 }
 
 impl Dialect {
+    pub fn has_header(&self) -> bool {
+        self.csv.as_ref().is_some_and(|csv| csv.header)
+    }
+
     pub(crate) fn of(format: Format) -> Self {
         Self {
             format,

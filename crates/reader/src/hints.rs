@@ -32,6 +32,8 @@ pub struct SchemaHints {
     pub views: BTreeMap<Location, Arc<dyn View>>,
     /// The objects are quarantine files, whose records came from an object of this dialect.
     pub quarantine_dialect: Option<Dialect>,
+    /// Those of them that came from an object of another dialect.
+    pub other_dialects: BTreeMap<Location, Dialect>,
     /// The objects are an existing table, so a record that does not fit is an error and not a rejection.
     pub is_existing_table: bool,
     /// Its columns are asked for by name, so a first row that may be a header or a record is taken for a header.

@@ -1,5 +1,6 @@
 //! Objects as one table.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::error::ArrowError;
@@ -18,6 +19,8 @@ use crate::source::{Source, Widths};
 use crate::transform::Transform;
 use crate::values::Conventions;
 use crate::{Batch, Dialect, ReadError, SchemaHints, Summary, cdc, renames};
+
+const SMALL_BYTES: u64 = 8 << 20;
 
 /// Checks what only the readers know about: the names of encodings, and date patterns.
 pub fn check_options(options: &ReadOptions) -> Result<(), String> {
@@ -84,26 +87,37 @@ impl Records {
         let observer = Observer::new(&conventions, options, known);
         let (mut observed, mut sources, mut is_guess) = (ObservedTypes::default(), Vec::new(), false);
         let mut own_columns = Vec::new();
-        for object in &objects {
-            let mut take_in = || {
-                let source = Source::detect(object, &observer, known)?;
-                let (mut seen, is_partial) = match survey(&source, &observer, look) {
+        let look_at = |object: &Arc<dyn Object>| {
+            let surveyed = Source::detect(object, &observer, known).and_then(|source| {
+                match survey(&source, &observer, look) {
                     // It has met subtotals, and now knows to add the object up first.
-                    Err(Abort::SchemaMismatch) => survey(&source, &observer, look)?,
-                    surveyed => surveyed?,
-                };
-                own_columns.push(seen.names().cloned().collect::<Vec<_>>());
-                let folders = Folders::of(known, source.location(), &seen);
-                folders.observe(&mut seen, &observer);
-                if known.cdc(options) == Some(Cdc::Debezium) {
-                    cdc::observe_debezium(&mut seen, &observer);
+                    Err(Abort::SchemaMismatch) => Ok((survey(&source, &observer, look)?, source)),
+                    surveyed => Ok((surveyed?, source)),
                 }
-                observed.add(seen);
-                sources.push((source, folders));
-                is_guess |= is_partial;
-                if objects.len() > 1 { observer.check_width(observed.width()) } else { Ok(()) }
-            };
-            take_in().map_err(|abort| abort.at(&object.entry().location))?;
+            });
+            surveyed.map_err(|abort| abort.at(&object.entry().location))
+        };
+        let take_in = |surveyed: Result<((ObservedTypes, bool), Source), ReadError>| {
+            let ((mut seen, is_partial), source) = surveyed?;
+            own_columns.push(seen.names().cloned().collect::<Vec<_>>());
+            let folders = Folders::of(known, source.location(), &seen);
+            folders.observe(&mut seen, &observer);
+            if known.cdc(options) == Some(Cdc::Debezium) {
+                cdc::observe_debezium(&mut seen, &observer);
+            }
+            observed.add(seen);
+            if objects.len() > 1 {
+                observer.check_width(observed.width()).map_err(|abort| abort.at(source.location()))?;
+            }
+            sources.push((source, folders));
+            is_guess |= is_partial;
+            Ok(())
+        };
+        // A large object keeps the cores busy by itself, and the files of a table share one open object.
+        if known.is_existing_table || objects.iter().any(|object| object.entry().size > SMALL_BYTES) {
+            objects.iter().map(look_at).try_for_each(take_in)?;
+        } else {
+            par_map_ordered(objects.iter(), |_| 0, look_at, take_in)?;
         }
 
         let delimiters = sources.iter().filter_map(|(source, _)| source.dialect.delimiter());
@@ -122,11 +136,14 @@ impl Records {
         let columns =
             if let ColumnType::Struct(columns) = &planned.root.kind { columns.clone() } else { Vec::new() };
         // An empty file says nothing about how the others are written.
-        let dialect = sources.first().filter(|_| !planned.source_columns.is_empty()).map(|(first, _)| {
-            let mut spellings = planned.spellings.clone();
-            spellings.decimal.take_if(|_| first.dialect.csv.is_none());
-            Dialect { spellings, ..first.dialect.clone() }
-        });
+        let first =
+            sources.iter().zip(&own_columns).find(|(_, names)| !names.is_empty()).map(|(source, _)| source);
+        let dialect =
+            first.or(sources.first()).filter(|_| !planned.source_columns.is_empty()).map(|(first, _)| {
+                let mut spellings = planned.spellings.clone();
+                spellings.decimal.take_if(|_| first.dialect.csv.is_none());
+                Dialect { spellings, ..first.dialect.clone() }
+            });
         let (options, known, schema) = (options.clone(), known.clone(), Schema { columns });
         let opened =
             Opened { objects, options, known, conventions, sources, planned, schema, dialect, is_guess };
@@ -181,6 +198,18 @@ impl Records {
     /// How the first object is written, unless there is nothing in it.
     pub fn dialect(&self) -> Option<&Dialect> {
         self.opened.dialect.as_ref()
+    }
+
+    /// The objects that are written otherwise.
+    pub fn other_dialects(&self) -> BTreeMap<Location, Dialect> {
+        let Some(usual) = self.dialect() else { return BTreeMap::new() };
+        let others =
+            self.opened.sources.iter().filter(|(source, _)| {
+                (source.dialect.format, &source.dialect.csv) != (usual.format, &usual.csv)
+            });
+        let with_spellings =
+            |dialect: &Dialect| Dialect { spellings: usual.spellings.clone(), ..dialect.clone() };
+        others.map(|(source, _)| (source.location().clone(), with_spellings(&source.dialect))).collect()
     }
 
     /// If a header has a new column in the place of a stored one: what to ask the dataset's owner.

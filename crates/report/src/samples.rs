@@ -17,6 +17,9 @@ const TEXT_CHARACTERS: usize = 1024;
 
 #[derive(Deserialize)]
 struct Line<'a> {
+    /// With a `part`, the source is that part of a delivery.
+    source: String,
+    part: Option<usize>,
     line: u64,
     failed: Vec<String>,
     #[serde(borrow)]
@@ -44,14 +47,19 @@ fn quarantined(lake: LakeContext, file: &Location, source: &Location, mask: &Mas
     let beginning = object.range(0..QUARANTINE_BYTES).map_err(|error| Error::from_io("read", file, error))?;
     let lines = beginning.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
     let (mut samples, mut seen) = (Vec::new(), HashMap::<_, usize>::new());
-    for Line { line, failed, record, raw } in lines {
+    for Line { source: named, part, line, failed, record, raw } in lines {
         // Each malformed record has a reason of its own, so they count as one rule.
         let rules = if record.is_some() { failed.clone() } else { vec![String::new()] };
         if rules.iter().any(|rule| seen.get(rule).is_none_or(|count| *count < PER_RULE)) {
             rules.into_iter().for_each(|rule| *seen.entry(rule).or_default() += 1);
             let text = raw.as_deref().or(record.map(RawValue::get)).unwrap_or("(not UTF-8)");
             let text = text.chars().take(TEXT_CHARACTERS).collect();
-            let sample = Sample { source: source.clone(), line, failed, text };
+            let sample = Sample {
+                source: part.and_then(|_| source.resolve(&named).ok()).unwrap_or_else(|| source.clone()),
+                line,
+                failed,
+                text,
+            };
             samples.push(mask.sample(sample, record.map(RawValue::get)));
         }
     }
@@ -60,7 +68,15 @@ fn quarantined(lake: LakeContext, file: &Location, source: &Location, mask: &Mas
 
 /// A held object has nothing in quarantine, so a small one is checked again.
 fn held(lake: LakeContext, dataset: &Dataset, data: &Location) -> Result<Vec<Sample>> {
-    let is_small = lake.environment.store.head(data)?.is_some_and(|entry| entry.size <= HELD_BYTES);
+    let (store, folder) = (&lake.environment.store, data.parent());
+    let (data, entries) = match dataset.delivery {
+        Some(_) => (&folder, store.list(&folder)?),
+        None => (data, Vec::from_iter(store.head(data)?)),
+    };
+    let is_small = entries
+        .iter()
+        .any(|entry| dataset.source.key_of(&entry.location).is_some_and(|key| dataset.accepts(&key)))
+        && entries.iter().map(|entry| entry.size).sum::<u64>() <= HELD_BYTES;
     if !is_small || !dataset.references.is_empty() {
         return Ok(Vec::new());
     }

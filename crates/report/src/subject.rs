@@ -24,6 +24,8 @@ pub(crate) struct Subject {
     table: Option<String>,
     status: Status,
     latest: Option<Run>,
+    /// What is overdue, in words.
+    late: Option<String>,
     held: Vec<Run>,
     held_objects: usize,
     quarantined: Vec<Run>,
@@ -37,6 +39,7 @@ pub(crate) struct Subject {
 #[serde(rename_all = "snake_case")]
 enum Status {
     Held,
+    Late,
     Failed,
     Warning,
     Passed,
@@ -48,6 +51,15 @@ enum Status {
 impl Subject {
     pub(crate) fn of_dataset(lake: LakeContext, dataset: &Dataset, values: Values) -> Self {
         let mut subject = Self { dataset: Some(dataset.name.clone()), ..Self::of(lake, dataset, values) };
+        match lakegate_ingest::late(lake.dataset(dataset)) {
+            Ok(late) => subject.late = late.map(|late| late.to_string()),
+            Err(error) => {
+                subject.problems.push(format!("cannot tell whether data is late: {}", explained(&error)))
+            }
+        }
+        if subject.late.is_some() && !matches!(subject.status, Status::Held | Status::Unreadable) {
+            subject.status = Status::Late;
+        }
         match curated::profile(lake, dataset) {
             Ok(profile) => subject.profile = profile.map(|profile| values.profile(profile)),
             Err(error) => subject

@@ -91,6 +91,9 @@ fn measurements(result: &RunResult) -> impl Iterator<Item = (&str, f64)> {
         let is_alias = |name: &str| {
             measured.keys().any(|other| other.strip_prefix(name).is_some_and(|rest| rest.starts_with('@')))
         };
-        measured.iter().filter(move |(name, _)| !is_alias(name)).map(|(name, value)| (name.as_str(), *value))
+        measured
+            .iter()
+            .filter(move |(name, _)| !is_alias(name) && lakegate_model::binned_column(name).is_none())
+            .map(|(name, value)| (name.as_str(), *value))
     })
 }

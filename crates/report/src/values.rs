@@ -97,6 +97,10 @@ impl Values {
             rule.metrics.retain(|name, _| self.shows_metric(name));
             rule.expected.retain(|name, _| self.shows_metric(name));
         }
+        // The message names the worst.
+        if !std::mem::take(&mut rule.groups).is_empty() && !self.are_shown {
+            rule.message = None;
+        }
         ShownRule(rule)
     }
 

@@ -73,6 +73,11 @@ pub fn history_points(
         if !is_loaded(run) {
             point.metrics.retain(|metric, _| point.accepted.contains_key(metric));
         }
+        for rule in run.verdict.rules.iter().filter(|rule| !rule.groups.is_empty()) {
+            for series in rule.metrics.keys().filter(|series| point.metrics.contains_key(*series)) {
+                point.groups.entry(series.clone()).or_insert_with(|| rule.groups.clone());
+            }
+        }
         (is_loaded(run) || !point.metrics.is_empty()).then_some(point)
     });
     let mut history: Vec<_> = counted.take(limit).collect();

@@ -19,6 +19,10 @@ use crate::withdrawals::ResultKey;
 /// How many loads back a rule can see. Held runs are counted apart, so that no flood of them ends a baseline.
 const CAPACITY: usize = 2048;
 
+/// Groups are kept for five weeks of daily loads, and further back while they are no more than so many.
+const RUNS_WITH_GROUPS: usize = 35;
+const MOST_GROUPS: usize = 100_000;
+
 /// The listing has room for so many results that are no first loads, before it has to be repeated.
 const SLACK: usize = 16;
 
@@ -134,13 +138,21 @@ fn try_refresh(cx: DatasetContext) -> Result<()> {
     cx.store().put(&cx.paths().recent(), lines.iter().flat_map(stored::encode).collect(), mode)
 }
 
-/// Forgets the oldest of too many held runs, and the later results of runs that are out of sight.
+/// Forgets the oldest of too many held runs and groups, and the later results of runs that are out of sight.
 fn prune(lines: &mut [Line]) {
     let firsts = || lines.iter().flat_map(|line| &line.result).filter(|result| is_in_history(result));
     let kept = firsts().filter(|it| it.loaded).chain(firsts().filter(|it| !it.loaded).take(CAPACITY));
     let kept: HashSet<_> = kept.map(|result| result.run_id.clone()).collect();
-    for line in lines {
+    for line in lines.iter_mut() {
         line.result.take_if(|it| !it.withdrawn_runs().iter().chain([&it.run_id]).any(|id| kept.contains(id)));
+    }
+    let (mut runs, mut groups) = (0, 0);
+    for result in lines.iter_mut().flat_map(|line| &mut line.result) {
+        runs += usize::from(result.loaded && is_in_history(result));
+        groups += result.rules.iter().map(|rule| rule.groups.len()).sum::<usize>();
+        if (runs > RUNS_WITH_GROUPS || !result.loaded) && groups > MOST_GROUPS {
+            result.rules.iter_mut().for_each(|rule| rule.groups.clear());
+        }
     }
 }
 
@@ -206,6 +218,7 @@ fn trimmed(mut result: RunResult) -> Option<RunResult> {
     for rule in &mut result.rules {
         rule.message = None;
         rule.labels.clear();
+        rule.groups.iter_mut().for_each(|group| group.message = None);
     }
     let is_verdict = result.was_evaluated() || result.closed.is_some();
     (result.withdrawn.is_some() || (is_verdict && !result.backfill)).then_some(result)

@@ -22,7 +22,7 @@ pub(crate) enum Standing {
     Withdrawn,
 }
 
-pub(crate) fn withdrawals(recent: &[Recent]) -> Withdrawals {
+pub(crate) fn withdrawals<'a>(recent: impl IntoIterator<Item = &'a Recent>) -> Withdrawals {
     let mut withdrawals = Withdrawals::default();
     for each in recent {
         for run_id in each.result.withdrawn_runs() {
@@ -34,7 +34,9 @@ pub(crate) fn withdrawals(recent: &[Recent]) -> Withdrawals {
 
 /// Each run once, in the place of its first evaluation.
 pub(crate) fn runs(recent: &[Recent]) -> Vec<Run<'_>> {
-    let withdrawals = withdrawals(recent);
+    let withdrawals = withdrawals(
+        recent.iter().filter(|each| each.result.withdrawn.as_ref().is_some_and(|it| !it.outdated)),
+    );
     let mut generations = HashMap::<_, Vec<_>>::new();
     for each in recent.iter().rev() {
         generations.entry(&each.result.run_id).or_default().push(each);

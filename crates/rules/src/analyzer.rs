@@ -1,7 +1,7 @@
 //! Analyzers: the metrics of rules, with no outcome.
 
 use arrow::array::RecordBatch;
-use lakegate_dqdl::Check;
+use lakegate_dqdl::{Argument, Check, Quoted, RuleType};
 use lakegate_model::Outcome;
 
 use crate::binder::{Binder, Table};
@@ -17,7 +17,7 @@ pub(crate) struct BoundAnalyzer {
 }
 
 impl BoundAnalyzer {
-    /// `AllStatistics` becomes several.
+    /// `AllStatistics` and `AllColumns` become several.
     pub(crate) fn bind(analyzer: &Check, binder: &mut Binder) -> Result<Vec<Self>, EvaluationError> {
         let parts = checks(analyzer, &binder.primary).into_iter().map(|check| {
             let bound = BindError::split(BoundCheck::bind_analyzer(&check, binder))?;
@@ -49,6 +49,17 @@ impl BoundAnalyzer {
 }
 
 pub(crate) fn checks(check: &Check, primary: &Table) -> Vec<Check> {
+    if let (RuleType::Distribution, [all @ Argument { bare: true, .. }]) =
+        (check.rule_type, &check.arguments[..])
+        && all.text.raw == "AllColumns"
+    {
+        let named = |name: &str| Argument {
+            text: Quoted { raw: name.replace('"', "\\\""), ..all.text.clone() },
+            bare: false,
+        };
+        let plain = primary.fields.iter().filter(|field| !field.data_type().is_nested());
+        return plain.map(|field| Check { arguments: vec![named(field.name())], ..check.clone() }).collect();
+    }
     let parts = (definition(check.rule_type).expand)(check, primary);
     parts.into_iter().map(|rule_type| Check { rule_type, ..check.clone() }).collect()
 }

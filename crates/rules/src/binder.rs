@@ -12,13 +12,16 @@ use lakegate_sql::Predicate;
 use lakegate_sql::column::{ColumnPath, described, missing};
 
 use crate::context::{Checks, Context};
+use crate::dynamic::latest;
 use crate::error::{BindError, RuleError};
+use crate::groups::Grouping;
+use crate::histogram::Histogram;
 use crate::keys::KeyFrequencies;
 use crate::measurement::{Measurement, Measurements};
 use crate::scope::filter_of;
 
 /// Runs that lack a series, such as those of unreadable objects, are skipped, but only so many.
-const MAX_GAPS_IN_HISTORY: usize = 100;
+pub(crate) const MAX_GAPS_IN_HISTORY: usize = 100;
 
 #[derive(Clone)]
 pub(crate) struct Table {
@@ -77,6 +80,9 @@ pub(crate) struct Binder<'a> {
     pub(crate) primary: Table,
     pub(crate) context: &'a Context<'a>,
     pub(crate) key_frequencies: Vec<Arc<KeyFrequencies>>,
+    pub(crate) histograms: Vec<Arc<Histogram>>,
+    /// Of the rule that is being bound.
+    pub(crate) grouping: Option<Arc<Grouping>>,
     pub(crate) notices: Vec<String>,
     /// They replace the records, if the counting was pushed down.
     pub(crate) measurements: Option<&'a Measurements>,
@@ -93,6 +99,8 @@ impl<'a> Binder<'a> {
             primary: Table::new(records, None),
             context,
             key_frequencies: Vec::new(),
+            histograms: Vec::new(),
+            grouping: None,
             notices: Vec::new(),
             measurements: None,
             checks: Checks::default(),
@@ -122,8 +130,9 @@ impl<'a> Binder<'a> {
         &mut self,
         check: &Check,
         columns: Vec<ColumnPath>,
+        grouping: Option<Arc<Grouping>>,
     ) -> Result<Arc<KeyFrequencies>, RuleError> {
-        let frequencies = KeyFrequencies::new(columns, self.filter(check)?)?;
+        let frequencies = KeyFrequencies::new(columns, self.filter(check)?, grouping)?;
         if let Some(measured) = self.measured(check) {
             frequencies.adopt(measured.keys);
         }
@@ -178,32 +187,20 @@ impl<'a> Binder<'a> {
         Ok(Arc::clone(&self.history))
     }
 
-    /// At most `count` values of a series, newest first. None is from before its latest new baseline.
+    /// At most `count` values of a series, newest first.
     pub(crate) fn latest(&mut self, series: &str, count: usize) -> Result<Vec<f64>, BindError> {
-        let mut values = Vec::new();
-        for runs in [count, count.saturating_add(MAX_GAPS_IN_HISTORY)] {
-            let history = self.history(runs)?;
-            let past = history.iter().filter(|past| !past.is_same_data).take(runs);
-            let mut baseline = None;
-            values.clear();
-            for (past, value) in past.filter_map(|past| Some((past, past.metrics.get(series)?))) {
-                let acceptance = past.accepted.get(series);
-                if values.len() == count || baseline.is_some_and(|baseline| Some(baseline) != acceptance) {
-                    return Ok(values);
-                }
-                baseline = acceptance;
-                values.push(*value);
-            }
-            if values.len() == count {
-                break;
+        match latest(&self.history(count)?, series, count, count) {
+            (values, true) => Ok(values),
+            _ => {
+                let runs = count.saturating_add(MAX_GAPS_IN_HISTORY);
+                Ok(latest(&self.history(runs)?, series, count, runs).0)
             }
         }
-        Ok(values)
     }
 
-    /// Whether a person has accepted what these very records measured before, as far as history has been read.
-    pub(crate) fn is_accepted(&self, series: &str) -> bool {
-        self.history.iter().any(|past| past.is_same_data && past.accepted.contains_key(series))
+    /// As far as it has been read.
+    pub(crate) fn known_history(&self) -> Arc<[HistoryPoint]> {
+        Arc::clone(&self.history)
     }
 }
 

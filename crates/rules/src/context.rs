@@ -5,7 +5,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::error::ArrowError;
 use chrono::{DateTime, Utc};
 use lakegate_dqdl::{Check, Ruleset};
-use lakegate_model::{Expectation, HistoryPoint, RowPolicy};
+use lakegate_model::{Expectation, HistoryPoint, RowPolicy, RuleOptions};
 use lakegate_reader::{ReadError, Records};
 use lakegate_store::Object;
 
@@ -31,6 +31,7 @@ type Lookup<'a, T> = &'a dyn Fn(&str) -> Result<T, ReadError>;
 /// The world beyond the records. It is asked only for what a rule needs.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
+    pub options: RuleOptions,
     /// What `now()` is.
     pub now: DateTime<Utc>,
     /// Where the records stand in the history of their metrics.
@@ -51,6 +52,7 @@ impl Context<'_> {
     /// With no other data, no history, and nothing sensitive.
     pub fn isolated(now: DateTime<Utc>) -> Self {
         Self {
+            options: RuleOptions::default(),
             now,
             data_time: now,
             is_backfill: false,

@@ -29,6 +29,8 @@ pub(crate) struct Definition {
     pub(crate) expand: fn(&Check, &Table) -> Vec<RuleType>,
     pub(crate) condition_on: ConditionOn,
     pub(crate) passes_without_data: bool,
+    /// It can be judged for each group of records.
+    pub(crate) takes_groups: bool,
     /// Its metric's name leaves out arguments or tags, so these go into the name of its series in the history.
     pub(crate) series_by_arguments: bool,
     /// How `DetectAnomalies` forecasts it. `None` if it cannot be watched.
@@ -62,6 +64,7 @@ impl Definition {
             expand: |check, _| vec![check.rule_type],
             condition_on: ConditionOn::Metric,
             passes_without_data: false,
+            takes_groups: true,
             series_by_arguments: false,
             anomalies: None,
             lint: |_, _| {},

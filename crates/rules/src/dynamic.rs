@@ -1,12 +1,38 @@
 //! Conditions that refer to earlier runs, such as `RowCount > avg(last(10)) * 0.8`.
 
 use lakegate_dqdl::Number;
+use lakegate_model::HistoryPoint;
 
 use crate::anomaly::median;
 use crate::error::{BindError, RuleError};
 
+/// Enough made-up runs for any sensible `index(last(k), i)`.
+pub(crate) const IMAGINED_RUNS: usize = 10_000;
+
 /// At most so many of the latest values of a rule's series, newest first.
 pub(crate) type Latest<'a> = &'a mut dyn FnMut(usize) -> Result<Vec<f64>, BindError>;
+
+/// At most `count` values of a series in the latest `runs`, newest first, and whether older runs could add none. None
+/// is from before its latest new baseline.
+pub(crate) fn latest(history: &[HistoryPoint], series: &str, count: usize, runs: usize) -> (Vec<f64>, bool) {
+    let past = history.iter().filter(|past| !past.is_same_data).take(runs);
+    let (mut values, mut baseline) = (Vec::new(), None);
+    for (past, value) in past.filter_map(|past| Some((past, past.metrics.get(series)?))) {
+        let acceptance = past.accepted.get(series);
+        if values.len() == count || baseline.is_some_and(|baseline| Some(baseline) != acceptance) {
+            return (values, true);
+        }
+        baseline = acceptance;
+        values.push(*value);
+    }
+    let is_complete = values.len() == count;
+    (values, is_complete)
+}
+
+/// Whether a person has accepted what these very records measured before.
+pub(crate) fn is_accepted(history: &[HistoryPoint], series: &str) -> bool {
+    history.iter().any(|past| past.is_same_data && past.accepted.contains_key(series))
+}
 
 pub(crate) fn evaluate(number: &Number, latest: Latest) -> Result<f64, BindError> {
     match values(number, latest)?[..] {

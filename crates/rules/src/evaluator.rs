@@ -9,9 +9,10 @@ use crate::binder::Binder;
 use crate::context::{Checks, Context};
 use crate::error::EvaluationError;
 use crate::expectation::BoundExpectation;
+use crate::histogram::Histogram;
 use crate::keys::KeyFrequencies;
 use crate::outcome::Report;
-use crate::row_outcomes::{RowOutcomes, RuleInfo};
+use crate::row_outcomes::{RowOutcomes, RuleInfo, Verdicts};
 use crate::rule::{BoundRule, RuleState};
 use crate::state::MetricState;
 
@@ -27,7 +28,7 @@ pub struct Evaluator {
 
 #[derive(Debug, Clone)]
 pub struct EvaluationState {
-    rules: Vec<RuleState>,
+    pub(crate) rules: Vec<RuleState>,
     expectations: Vec<MetricState>,
     analyzers: Vec<MetricState>,
 }
@@ -65,6 +66,7 @@ impl Evaluator {
         );
         let expectations = expectations.map(|each| BoundExpectation::bind(each, &binder)).collect();
         KeyFrequencies::take_all(&binder.key_frequencies, &binder.primary.records)?;
+        Histogram::take_all(&binder.histograms, &binder.primary.records)?;
 
         let tags =
             checks.on_row_failure == RowPolicy::Tag || rules.iter().any(|rule| rule.policy == RowPolicy::Tag);
@@ -93,15 +95,16 @@ impl Evaluator {
         let by_rules =
             self.rules.iter().zip(&mut state.rules).map(|(rule, state)| rule.evaluate(batch, state));
         let expectations = self.expectations.iter().zip(&mut state.expectations);
-        let failures =
-            by_rules.chain(expectations.map(|(each, state)| each.evaluate(batch, state))).collect();
-        (RowOutcomes { rows: batch.num_rows(), infos: Arc::clone(&self.infos), failures }, state)
+        let by_expectations =
+            expectations.map(|(each, state)| each.evaluate(batch, state).map(Verdicts::failing));
+        let verdicts = by_rules.chain(by_expectations).collect();
+        (RowOutcomes { rows: batch.num_rows(), infos: Arc::clone(&self.infos), verdicts }, state)
     }
 
     /// The results for all batches. `source_columns` are the columns that the data itself has.
     pub fn finish(&self, state: EvaluationState, source_columns: &[String]) -> Report {
         let mut report = Report { notices: self.notices.clone(), ..Report::default() };
-        for (number, (rule, state)) in (1..).zip(self.rules.iter().zip(&state.rules)) {
+        for (number, (rule, state)) in (1..).zip(self.rules.iter().zip(state.rules)) {
             rule.report(format!("Rule_{number}"), state, source_columns, &mut report);
         }
         for (expectation, state) in self.expectations.iter().zip(&state.expectations) {

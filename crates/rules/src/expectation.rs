@@ -68,6 +68,7 @@ impl BoundExpectation {
             expected: BTreeMap::new(),
             message,
             labels: BTreeMap::new(),
+            groups: Vec::new(),
         });
     }
 }

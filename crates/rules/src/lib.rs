@@ -16,13 +16,15 @@ mod dynamic;
 mod error;
 mod evaluator;
 mod expectation;
-
+mod groups;
+mod histogram;
 pub mod keys;
 mod lint;
 mod lint_schema;
 mod linter;
 mod measurement;
 mod metric;
+mod observation;
 mod outcome;
 pub mod pushdown;
 mod row_outcomes;

@@ -3,14 +3,11 @@ use lakegate_model::text::listed;
 use lakegate_model::{Diagnostic, RowPolicy};
 use lakegate_sql::check_predicate;
 
-use crate::dynamic;
+use crate::dynamic::{self, IMAGINED_RUNS};
 use crate::error::{BindError, RuleError};
 use crate::linter::Linter;
 use crate::rule::{is_row_level, policy_named};
 use crate::types::{definition, target_of, watched};
-
-/// Enough made-up runs for any sensible `index(last(k), i)`.
-const IMAGINED_RUNS: usize = 10_000;
 
 /// Finds the rules that would end as `ERROR`. Glue accepts such a ruleset, so these are warnings; only an
 /// `on_row_failure` label that names no policy is an error.
@@ -19,6 +16,7 @@ pub fn lint(ruleset: &Ruleset) -> Vec<Diagnostic> {
     for rule in &ruleset.rules {
         lint_policy(rule, &mut linter);
         crate::scope::lint_scope(rule, &mut linter);
+        linter.expect(&rule.span, crate::groups::columns_of(rule));
         rule.checks().into_iter().for_each(|check| lint_check(check, &mut linter));
     }
     for analyzer in &ruleset.analyzers {

@@ -2,14 +2,15 @@ use std::cell::Cell;
 
 use chrono::{DateTime, Utc};
 use lakegate_dqdl::Ruleset;
-use lakegate_model::Diagnostic;
+use lakegate_model::{Diagnostic, Outcome};
 use lakegate_reader::Records;
 
 use crate::analyzer;
 use crate::binder::Binder;
 use crate::check::BoundCheck;
 use crate::context::Context;
-use crate::error::{BindError, EvaluationError};
+use crate::error::{BindError, EvaluationError, RuleError};
+use crate::groups::Grouping;
 use crate::sensitive::{exposed_column, without_history};
 use crate::types::{definition, watched};
 
@@ -23,16 +24,13 @@ pub fn lint_schema(
 ) -> Result<Vec<Diagnostic>, EvaluationError> {
     let wants_reference = Cell::new(false);
     let context = Context {
-        now,
-        data_time: now,
         is_backfill: true,
         reference: &|_| {
             wants_reference.set(true);
             Ok(None)
         },
-        files: &|_| Ok(Vec::new()),
-        history: &|_| Ok(Vec::new()),
         is_sensitive,
+        ..Context::isolated(now)
     };
     let mut binder = Binder::new(empty, &context);
     let of_rules = ruleset.rules.iter().flat_map(|rule| rule.checks()).map(|check| (check.clone(), true));
@@ -40,6 +38,12 @@ pub fn lint_schema(
     let checks: Vec<_> = of_rules.chain(of_analyzers.map(|check| (check, false))).collect();
 
     let mut findings = Vec::new();
+    for rule in &ruleset.rules {
+        // What no column could cure is for `lint` to tell.
+        if let Err(RuleError { outcome: Outcome::Fail, message }) = Grouping::of(rule, &binder.primary) {
+            findings.push(Diagnostic::warning(&ruleset.source, rule.span.clone(), message));
+        }
+    }
     for (check, is_rule) in checks {
         wants_reference.set(false);
         let measured = watched(&check).ok().flatten().unwrap_or_else(|| check.clone());

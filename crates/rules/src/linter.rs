@@ -61,7 +61,9 @@ fn doubled_escape(regex: &str) -> Option<char> {
     pieces.skip(1).find_map(|piece| {
         let mut letters = piece.chars();
         let (letter, next) = (letters.next()?, letters.next().unwrap_or(' '));
-        let is_class = "dswDSW".contains(letter) && !next.is_alphanumeric();
-        (is_class || (letter == '.' && !"*+".contains(next))).then_some(letter)
+        let is_class = "dswbDSWB".contains(letter) && !next.is_alphanumeric();
+        let is_property = "pP".contains(letter) && next == '{';
+        let is_literal = letter.is_ascii_punctuation() && !(letter == '.' && "*+".contains(next));
+        (is_class || is_property || is_literal).then_some(letter)
     })
 }

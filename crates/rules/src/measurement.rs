@@ -35,6 +35,8 @@ pub struct Measurement {
     pub keys: KeyCounts,
     /// What a `CustomSql` with a condition gives.
     pub number: Option<f64>,
+    /// For `DatasetMatch`, the records whose key is null or repeated: here, and in the reference.
+    pub unpairable: [u64; 2],
 }
 
 /// The keys of the selected records.
@@ -65,8 +67,9 @@ pub struct Measurements {
 impl Measurements {
     /// Takes one measurement for each check of `task`, and the number of records that fail it as a whole.
     pub fn add(&mut self, task: &Task, measured: Vec<Result<Measurement, PushdownError>>, failed_rows: u64) {
+        let has_verdicts = measured.iter().flatten().all(|it| it.unpairable == [0, 0]);
         self.checks.extend(task.checks.iter().cloned().zip(measured));
-        self.failed_rows.extend(task.place.map(|place| (place, failed_rows)));
+        self.failed_rows.extend(task.place.filter(|_| has_verdicts).map(|place| (place, failed_rows)));
     }
 
     pub(crate) fn of(&self, check: &Check) -> Result<Measurement, PushdownError> {

@@ -1,18 +1,17 @@
 //! What a rule type measures: an accumulator observes batches, and in the end gives a value.
 
 use arrow::array::RecordBatch;
-use arrow::buffer::BooleanBuffer;
 use lakegate_model::text::{counted, grouped};
 
 use crate::error::RuleError;
+use crate::observation::Observation;
 use crate::state::MetricState;
 
-/// For a row-level rule, the records that comply. What it says of those that are not selected means nothing.
-pub(crate) type Observed = Result<Option<BooleanBuffer>, RuleError>;
+pub(crate) type Observed = Result<Observation, RuleError>;
 
 pub(crate) trait Accumulator: Send + Sync {
-    fn observe(&self, _: &RecordBatch, _selected: &BooleanBuffer, _: &mut MetricState) -> Observed {
-        Ok(None)
+    fn observe(&self, _: &RecordBatch) -> Observed {
+        Ok(Observation::default())
     }
 
     /// `None` if there was nothing to measure. `columns` are those that the data itself has.

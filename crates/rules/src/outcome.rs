@@ -19,16 +19,33 @@ pub(crate) struct Finding {
     pub(crate) metrics: BTreeMap<String, f64>,
     pub(crate) expected: BTreeMap<String, ExpectedRange>,
     pub(crate) message: Option<String>,
+    /// How far the value is from what was wanted, from 0 to 1.
+    pub(crate) miss: f64,
+    /// Nothing could be measured.
+    pub(crate) is_void: bool,
 }
 
 impl Finding {
     pub(crate) fn bare(outcome: Outcome, message: Option<String>) -> Self {
-        Self { outcome, metrics: BTreeMap::new(), expected: BTreeMap::new(), message }
+        Self {
+            outcome,
+            metrics: BTreeMap::new(),
+            expected: BTreeMap::new(),
+            message,
+            miss: 0.0,
+            is_void: false,
+        }
     }
 }
 
 impl From<RuleError> for Finding {
     fn from(RuleError { outcome, message }: RuleError) -> Self {
-        Self::bare(outcome, Some(message))
+        Self { is_void: true, ..Self::bare(outcome, Some(message)) }
     }
+}
+
+/// The distance of `value` from the nearest of some bounds, relative to their sizes.
+pub(crate) fn miss(value: f64, bounds: impl IntoIterator<Item = f64>) -> f64 {
+    let distance = |bound: f64| (value - bound).abs() / (value.abs() + bound.abs()).max(f64::MIN_POSITIVE);
+    bounds.into_iter().map(distance).fold(1.0, f64::min)
 }

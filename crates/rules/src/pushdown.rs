@@ -20,7 +20,7 @@ use crate::{analyzer, rule, types};
 pub use lakegate_sql::{Digits, result_digits};
 
 pub use crate::measurement::{KeyCounts, Measurement, Measurements, PushdownError, Task};
-pub use crate::types::is_date_format;
+pub use crate::types::{Pairing, is_date_format};
 
 /// A ruleset on a table of which only the columns are at hand.
 pub struct Pushdown<'a> {
@@ -72,6 +72,11 @@ impl<'a> Pushdown<'a> {
         check.condition.is_some() || !self.ruleset.rules.iter().any(|rule| rule.checks().contains(&check))
     }
 
+    /// The columns of a `ReferentialIntegrity` or a `DatasetMatch`.
+    pub fn pairing(&self, check: &Check) -> Result<Pairing, PushdownError> {
+        Pairing::of(check, &self.table).map_err(|error| PushdownError::Unfit(error.message))
+    }
+
     /// Whether `alias` is a reference, which is read here.
     pub fn is_reference(&self, alias: &str) -> bool {
         !matches!((self.context.reference)(alias), Ok(None))
@@ -97,11 +102,14 @@ impl<'a> Pushdown<'a> {
         binder.measurements = Some(&measurements);
         let evaluator = Evaluator::bind(&checks, binder)?;
         let columns: Vec<_> = self.schema().columns.iter().map(|column| column.name.clone()).collect();
-        let mut report = evaluator.finish(evaluator.empty_state(), &columns);
-        for (place, rule) in report.rules.iter_mut().enumerate() {
-            let counted = measurements.failed_rows.get(&place).filter(|_| rule.outcome != Outcome::Error);
-            rule.failed_rows = counted.copied().unwrap_or(0);
-        }
+        let mut state = evaluator.empty_state();
+        measurements.failed_rows.iter().for_each(|(place, failed)| state.rules[*place].failed = *failed);
+        let mut report = evaluator.finish(state, &columns);
+        report
+            .rules
+            .iter_mut()
+            .filter(|rule| rule.outcome == Outcome::Error)
+            .for_each(|rule| rule.failed_rows = 0);
         Ok(report)
     }
 }

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, ListBuilder, StringArray, StringBuilder};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Field};
+use lakegate_dqdl::Connective;
 use lakegate_model::Action;
 
 #[derive(Debug)]
@@ -16,8 +17,33 @@ pub(crate) struct RuleInfo {
 pub struct RowOutcomes {
     pub(crate) rows: usize,
     pub(crate) infos: Arc<[RuleInfo]>,
-    /// For each rule or expectation, the records that fail; `None` if it has no outcome on records.
-    pub(crate) failures: Vec<Option<BooleanBuffer>>,
+    /// For each rule or expectation; `None` if it has no outcome on records.
+    pub(crate) verdicts: Vec<Option<Verdicts>>,
+}
+
+/// A record that does neither is skipped.
+#[derive(Debug)]
+pub(crate) struct Verdicts {
+    pub(crate) passed: BooleanBuffer,
+    pub(crate) failed: BooleanBuffer,
+}
+
+impl Verdicts {
+    pub(crate) fn failing(failed: BooleanBuffer) -> Self {
+        Self { passed: !&failed, failed }
+    }
+
+    /// As SQL combines true, false and null.
+    pub(crate) fn join(connective: Connective, a: &Self, b: &Self) -> Self {
+        match connective {
+            Connective::And => Self { passed: &a.passed & &b.passed, failed: &a.failed | &b.failed },
+            Connective::Or => Self { passed: &a.passed | &b.passed, failed: &a.failed & &b.failed },
+        }
+    }
+
+    fn fails(&self, row: usize) -> Option<bool> {
+        (self.failed.value(row) || self.passed.value(row)).then(|| self.failed.value(row))
+    }
 }
 
 impl RowOutcomes {
@@ -44,16 +70,16 @@ impl RowOutcomes {
     }
 
     fn failing(&self, counts: impl Fn(&RuleInfo) -> bool) -> BooleanBuffer {
-        let failures = self.infos.iter().zip(&self.failures).filter(|(info, _)| counts(info));
+        let failures = self.infos.iter().zip(&self.verdicts).filter(|(info, _)| counts(info));
         failures
-            .filter_map(|(_, failed)| failed.as_ref())
+            .filter_map(|(_, verdicts)| Some(&verdicts.as_ref()?.failed))
             .fold(BooleanBuffer::new_unset(self.rows), |all, failed| &all | failed)
     }
 
     fn names(&self, row: usize, fails: Option<bool>) -> impl Iterator<Item = &str> {
-        let outcomes = self.infos.iter().zip(&self.failures);
+        let outcomes = self.infos.iter().zip(&self.verdicts);
         outcomes
-            .filter(move |(_, failed)| failed.as_ref().map(|failed| failed.value(row)) == fails)
+            .filter(move |(_, verdicts)| verdicts.as_ref().and_then(|it| it.fails(row)) == fails)
             .map(|(info, _)| info.name.as_str())
     }
 }

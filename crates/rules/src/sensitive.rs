@@ -10,7 +10,7 @@ use crate::error::RuleError;
 pub(crate) fn exposed_column(check: &Check, binder: &Binder) -> Option<String> {
     let argument = check.arguments.first()?.value();
     let columns = match check.rule_type {
-        RuleType::Mean | RuleType::Sum => vec![argument],
+        RuleType::Mean | RuleType::Sum | RuleType::Distribution => vec![argument],
         // With a condition it measures a share, and of text the lengths.
         RuleType::ColumnValues if check.condition.is_none() && binder.primary.numbers(&argument).is_ok() => {
             vec![argument]

@@ -1,20 +1,20 @@
 //! What is kept of a batch once it is gone. Everything here can be merged.
 
-use arrow::array::{Array, ArrayRef, AsArray, Float64Array, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, Float64Array, RecordBatch};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::cast;
-use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
+use arrow::datatypes::{DataType, Float64Type};
 use arrow::error::ArrowError;
 use lakegate_model::CoMoments;
 use lakegate_sql::Predicate;
 use lakegate_sql::cast::lenient;
-use lakegate_sql::column::present;
 
 use crate::error::RuleError;
 
 /// Each accumulator uses the parts that it needs.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct MetricState {
+    /// Which of its rule's groups it is about. A rule without groups has only the first.
+    pub(crate) group: usize,
     /// Records that `where` lets through.
     pub(crate) selected: u64,
     /// Those of them that do not comply.
@@ -64,10 +64,6 @@ pub(crate) fn floats(values: &ArrayRef) -> Result<Float64Array, ArrowError> {
     Ok(lenient(values, &DataType::Float64)?.as_primitive::<Float64Type>().clone())
 }
 
-fn among<'a, T: Copy>(values: &'a [T], rows: &'a BooleanBuffer) -> impl Iterator<Item = T> + 'a {
-    rows.set_slices().flat_map(|(start, end)| &values[start..end]).copied()
-}
-
 /// Infinite until there is a value.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct MinMax {
@@ -82,12 +78,7 @@ impl Default for MinMax {
 }
 
 impl MinMax {
-    pub(crate) fn add(&mut self, values: &Float64Array, selected: &BooleanBuffer) {
-        among(values.values(), &(selected & &present(values)))
-            .for_each(|value| self.merge(Self { min: value, max: value }));
-    }
-
-    fn merge(&mut self, other: Self) {
+    pub(crate) fn merge(&mut self, other: Self) {
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);
     }
@@ -110,22 +101,14 @@ impl Sum {
         Self { count, rounded: sum, ..Self::default() }
     }
 
-    pub(crate) fn add(&mut self, values: &ArrayRef, selected: &BooleanBuffer) -> Result<(), ArrowError> {
-        let rows = selected & &present(values);
-        self.count += count(&rows);
-        match values.data_type() {
-            DataType::Decimal128(_, scale) => {
-                self.scale = *scale;
-                among(values.as_primitive::<Decimal128Type>().values(), &rows)
-                    .for_each(|units| self.add_exact(units));
-            }
-            kind if kind.is_integer() => {
-                let wide = cast(values, &DataType::Int64)?;
-                self.add_exact(among(wide.as_primitive::<Int64Type>().values(), &rows).map(i128::from).sum());
-            }
-            _ => among(floats(values)?.values(), &rows).for_each(|value| self.add_float(value)),
-        }
-        Ok(())
+    pub(crate) fn add(&mut self, value: f64) {
+        self.count += 1;
+        self.add_float(value);
+    }
+
+    pub(crate) fn add_units(&mut self, units: i128, scale: i8) {
+        (self.count, self.scale) = (self.count + 1, scale);
+        self.add_exact(units);
     }
 
     fn add_exact(&mut self, units: i128) {

@@ -51,6 +51,10 @@ impl Layout {
         self.units().next().is_some()
     }
 
+    pub fn has_days(&self) -> bool {
+        self.has_date() && matches!(self.finest_unit(), Unit::Day | Unit::Hour)
+    }
+
     /// Each column with its text in `key`. `None` if the key has another shape.
     pub fn values_of<'a>(&'a self, key: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
         Some(

@@ -54,6 +54,7 @@ fn a_huge_result_fits_in_an_event_and_in_a_message() {
     for length in [100, 20_000] {
         let long = "\u{1}".repeat(length);
         let rule = RuleResult {
+            groups: Vec::new(),
             name: long.clone(),
             rule: long.clone(),
             message: Some(long.clone()),

@@ -17,6 +17,7 @@ use crate::rig::{at, delivered};
 fn full_result() -> RunResult {
     let text = || "text".to_owned();
     let rule = RuleResult {
+        groups: Vec::new(),
         name: text(),
         rule: text(),
         dimension: Some(Dimension::Validity),
@@ -50,6 +51,7 @@ fn full_result() -> RunResult {
         over_budget: true,
         backfill: true,
         withdrawn: Some(Withdrawn {
+            outdated: true,
             runs: vec![text()],
             curated: 1,
             quarantined: 1,

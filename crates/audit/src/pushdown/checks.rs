@@ -1,5 +1,7 @@
 //! What the engine has to count for each rule type.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
 use lakegate_dqdl::{Check, Condition, Connective, Rule, RuleKind, RuleType, TagValue, Text, Textual};
 use lakegate_model::ColumnType::{self, Double};
@@ -7,6 +9,7 @@ use lakegate_rules::pushdown::{Pushdown, PushdownError, Task};
 
 use crate::pushdown::cast::{Term, is_nested, is_number, is_text};
 use crate::pushdown::census::Key;
+use crate::pushdown::matching::Reference;
 use crate::pushdown::spark::{Select, Translator};
 use crate::pushdown::{quote, values};
 
@@ -22,18 +25,19 @@ pub(crate) enum Verdict {
     ByKeys,
 }
 
-/// The SQL for one check. All but `number` are expressions on one record.
+/// The SQL for one check. All but `number` and `unpairable` are expressions on one record.
 #[derive(Clone, Default)]
 pub(crate) struct Probe {
     pub(crate) filter: Option<String>,
     pub(crate) complies: Option<String>,
-    /// A window function with an alias, which `complies` names.
+    /// A window function or a subquery with an alias, which `complies` names.
     pub(crate) window: Option<String>,
     pub(crate) extremes_of: Option<String>,
     pub(crate) totals_of: [Option<Term>; 2],
     pub(crate) spread_of: Option<[String; 2]>,
     pub(crate) key: Option<Key>,
     pub(crate) number: Option<String>,
+    pub(crate) unpairable: Option<[String; 2]>,
 }
 
 impl Probe {
@@ -45,8 +49,8 @@ impl Probe {
         self.filter.as_deref().unwrap_or("true")
     }
 
-    /// Aggregates cannot contain windows, so the window becomes a column.
-    fn test_by_window(&mut self, check: &Check, window: &str) {
+    /// Aggregates can contain neither windows nor joins, so the test becomes a column.
+    pub(crate) fn test_by_column(&mut self, check: &Check, window: &str) {
         let alias = quote::name(&format!("lakegate {}", check.span.start));
         self.window = Some(format!("{window} AS {alias}"));
         self.complies = Some(alias);
@@ -56,6 +60,8 @@ impl Probe {
 pub(crate) struct Compiler<'a> {
     pub(crate) pushdown: &'a Pushdown<'a>,
     pub(crate) now: DateTime<Utc>,
+    /// By alias.
+    pub(crate) references: BTreeMap<String, Reference<'a>>,
 }
 
 impl Compiler<'_> {
@@ -68,7 +74,7 @@ impl Compiler<'_> {
             }
             for (probe, check) in probes.iter_mut().flatten().zip(&task.checks) {
                 if let Some(window) = probe.key.as_ref().map(Key::occurs_once) {
-                    probe.test_by_window(check, &window);
+                    probe.test_by_column(check, &window);
                 }
             }
             combined(rule, &mut probes.iter().flatten()).map(Verdict::Complies)
@@ -123,14 +129,15 @@ impl Compiler<'_> {
             AggregateMatch => probe.totals_of = [self.aggregated(name(0))?, self.aggregated(name(1))?],
             CustomSql => match (self.translator().query(name(0))?, self.pushdown.wants_number(check)) {
                 (Select::Number(number), true) => probe.number = Some(number),
-                (Select::Records(window), false) => probe.test_by_window(check, &window),
+                (Select::Records(window), false) => probe.test_by_column(check, &window),
                 (Select::Number(_), false) => return Err(local_only("an aggregate with no condition")),
                 (Select::Records(_), true) => return Err(local_only("a number that is no aggregate")),
             },
-            DetectAnomalies | Distribution | AllStatistics => {
+            ReferentialIntegrity | DatasetMatch => probe = self.matching(check)?,
+            DetectAnomalies | AllStatistics => {
                 return Err(PushdownError::Unfit(format!("`{}` is not supported here", check.rule_type)));
             }
-            ReferentialIntegrity | DatasetMatch | FileFreshness | FileSize | FileUniqueness | FileMatch => {
+            Distribution | FileFreshness | FileSize | FileUniqueness | FileMatch => {
                 return Err(local_only(&format!("`{}`", check.rule_type)));
             }
         }

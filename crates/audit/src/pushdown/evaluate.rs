@@ -1,29 +1,50 @@
 //! A ruleset on a remote table: what to ask, and what to do when the engine rejects.
 
-use lakegate_dqdl::Ruleset;
+use std::collections::{BTreeMap, BTreeSet};
+
+use lakegate_dqdl::{Check, RuleType, Ruleset};
 use lakegate_model::services::{SqlDialect, SqlEngine, TableName};
 use lakegate_rules::pushdown::{Measurements, Pushdown, PushdownError, Task};
 use lakegate_rules::{Context, Report};
 
 use crate::pushdown::checks::{Compiler, Plan};
+use crate::pushdown::matching::Reference;
 use crate::pushdown::scan::Scan;
 use crate::pushdown::table::Table;
 use crate::pushdown::{RemoteError, quote};
 
-/// Evaluates `ruleset` on `table`, and gives its number of records with the report.
+/// Evaluates `ruleset` on `table`, and gives its number of records with the report. `references` has the tables
+/// behind aliases.
 ///
 /// The table is scanned once, and once more if any rule counts keys. A rule that cannot be compiled, or that
 /// the engine rejects, is an `ERROR` of its own.
 pub fn evaluate(
     engine: &dyn SqlEngine,
     table: &TableName,
+    references: &BTreeMap<String, TableName>,
     ruleset: &Ruleset,
     context: &Context,
 ) -> Result<(Report, u64), RemoteError> {
     let table = Table::describe(engine, table)?;
     let pushdown = Pushdown::new(ruleset, table.schema(), context)?;
-    let compiler = Compiler { pushdown: &pushdown, now: context.now };
-    let tasks = pushdown.tasks();
+    let (tasks, mut joined) = (pushdown.tasks(), BTreeMap::new());
+    let is_join =
+        |check: &&Check| matches!(check.rule_type, RuleType::ReferentialIntegrity | RuleType::DatasetMatch);
+    let pairings =
+        tasks.iter().flat_map(|task| &task.checks).filter(is_join).filter_map(|it| pushdown.pairing(it).ok());
+    for alias in BTreeSet::from_iter(pairings.map(|pairing| pairing.alias)) {
+        let other = match references.get(&alias) {
+            _ if alias.eq_ignore_ascii_case("primary") => Some((table.sql.clone(), table.schema())),
+            Some(name) => {
+                Table::describe(engine, name).map(|other| Some((other.sql.clone(), other.schema())))?
+            }
+            None => None,
+        };
+        if let Some((sql, schema)) = other {
+            joined.insert(alias, Reference { sql, columns: Pushdown::new(ruleset, schema, context)? });
+        }
+    }
+    let compiler = Compiler { pushdown: &pushdown, now: context.now, references: joined };
     let mut plans: Vec<_> = tasks.iter().map(|task| compiler.plan(task)).collect();
 
     let (measurements, rows) = match measure(engine, &table.sql, &tasks, &plans) {

@@ -8,6 +8,7 @@ mod cast;
 mod census;
 mod checks;
 mod evaluate;
+mod matching;
 mod merge;
 mod quote;
 mod scan;

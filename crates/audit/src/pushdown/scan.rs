@@ -7,6 +7,7 @@ use crate::pushdown::RemoteError;
 use crate::pushdown::cast::{Term, is_floating, is_whole};
 use crate::pushdown::census::Census;
 use crate::pushdown::checks::{Plan, Probe, Verdict};
+use crate::pushdown::matching::PRIMARY;
 
 const ROWS: &str = "count_if(true)";
 
@@ -25,6 +26,7 @@ struct Aggregates {
     totals: [Option<[String; 2]>; 2],
     spread: Option<[String; 4]>,
     number: Option<String>,
+    unpairable: Option<[String; 2]>,
 }
 
 impl Aggregates {
@@ -59,12 +61,13 @@ impl Aggregates {
             totals: probe.totals_of.each_ref().map(|column| column.as_ref().map(total)),
             spread: probe.spread_of.as_ref().map(spread),
             number: probe.number.clone(),
+            unpairable: probe.unpairable.clone(),
         }
     }
 
     fn all(self) -> impl Iterator<Item = String> {
         let single = [Some(self.selected), self.failed, self.number].into_iter().flatten();
-        let pairs = self.totals.into_iter().chain([self.extremes]).flatten().flatten();
+        let pairs = self.totals.into_iter().chain([self.extremes, self.unpairable]).flatten().flatten();
         single.chain(pairs).chain(self.spread.into_iter().flatten())
     }
 }
@@ -103,7 +106,7 @@ fn statement(source: &str, plans: &[Plan], aggregates: &[String]) -> String {
     let records = if windows.is_empty() {
         source.to_owned()
     } else {
-        format!("(SELECT *, {} FROM {source})", windows.join(", "))
+        format!("(SELECT *, {} FROM {source} AS {PRIMARY})", windows.join(", "))
     };
     format!("SELECT {} FROM {records}", aggregates.join(", "))
 }
@@ -134,7 +137,8 @@ impl Scan {
     }
 
     pub(crate) fn measurement(&self, probe: &Probe) -> Result<Measurement, RemoteError> {
-        let Aggregates { selected, failed, extremes, totals, spread, number } = Aggregates::of(probe);
+        let Aggregates { selected, failed, extremes, totals, spread, number, unpairable } =
+            Aggregates::of(probe);
         let mut measured = Measurement { selected: self.count(&selected)?, ..Measurement::default() };
         if let Some(failed) = failed {
             measured.failed = self.count(&failed)?;
@@ -154,6 +158,9 @@ impl Scan {
         }
         if let Some(number) = number {
             measured.number = self.number(&number)?;
+        }
+        if let Some([ours, theirs]) = unpairable {
+            measured.unpairable = [self.count(&ours)?, self.count(&theirs)?];
         }
         measured.keys = probe.key.as_ref().map(|key| self.census.counts(key)).unwrap_or_default();
         Ok(measured)

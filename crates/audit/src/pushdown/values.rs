@@ -182,6 +182,9 @@ pub(crate) fn fresh(column: &Term, ages: &Ordered<Duration>, now: i64) -> Result
 pub(crate) fn castable(column: &Term, name: &str, format: Option<&str>) -> Result<String, PushdownError> {
     let wanted = match name.to_lowercase().as_str() {
         "long" => ColumnType::BigInt,
+        "int" => ColumnType::Int,
+        "numeric" => ColumnType::Double,
+        "string" => return Ok(format!("({} AND {} IS NOT NULL)", !is_nested(&column.kind), column.sql)),
         known @ ("boolean" | "integer" | "float" | "double" | "date" | "timestamp") => kind_of(known),
         decimal if decimal.starts_with("decimal(") => kind_of(decimal),
         _ => return Err(PushdownError::Unfit(format!("there is no type `{name}`"))),

@@ -1,4 +1,4 @@
-//! A rule type with its arguments, which is all that an analyzer has.
+//! A rule type with its arguments, which is all that most analyzers have.
 
 use std::ops::RangeInclusive;
 
@@ -6,7 +6,7 @@ use lakegate_model::text::{counted, nearest};
 
 use super::{Parsed, Parser, hint};
 use crate::lexer::{Kind, Token};
-use crate::{Argument, Check, Quoted, RuleType, Span, Text};
+use crate::{Argument, Check, Number, Quoted, RuleType, Span, Tag, TagValue, Text};
 
 struct Written {
     argument: Argument,
@@ -31,6 +31,7 @@ impl Parser<'_> {
         let first = self.peek();
         let rule_type = self.rule_type()?;
         let arguments = self.arguments(rule_type, first)?;
+        let tags = if rule_type == RuleType::Distribution { self.binning()? } else { Vec::new() };
         let span = self.since(first);
         if !rule_type.signature().is_analyzer || (rule_type == RuleType::FileMatch && arguments.len() == 2) {
             let message = format!("`{rule_type}` gives a verdict, so it is no analyzer");
@@ -40,7 +41,27 @@ impl Parser<'_> {
             let message = "an analyzer takes nothing but its arguments";
             return Err(self.error(self.peek().span(), message, "remove the rest, or move it to `Rules`"));
         }
-        Ok(Check::new(rule_type, arguments, span))
+        Ok(Check { tags, ..Check::new(rule_type, arguments, span) })
+    }
+
+    /// `with bins = 10, rebin = false`, whose comma ends no analyzer.
+    fn binning(&mut self) -> Parsed<Vec<Tag>> {
+        const HELP: &str = "write `with bins = 10, rebin = false`, or one of the two; `bins` is from 1 to 20";
+        let mut tags = Vec::new();
+        while self.peek().is("with") || (!tags.is_empty() && self.peek().is(",") && self.ahead(2).is("=")) {
+            let (first, name) = (self.advance(), self.advance());
+            self.expect("=", HELP)?;
+            let written = self.advance().text;
+            let value = match (name.text, written.parse::<u8>(), written.to_lowercase().parse()) {
+                ("bins", Ok(bins @ 1..=20), _) => {
+                    TagValue::Number(Number::Literal { value: bins.into(), text: written.to_owned() })
+                }
+                ("rebin", _, Ok(value)) => TagValue::Boolean(value),
+                _ => return Err(self.error(self.since(name), "`Distribution` takes no such option", HELP)),
+            };
+            tags.push(Tag { name: name.text.to_owned(), value, span: self.since(first) });
+        }
+        Ok(tags)
     }
 
     pub(super) fn rule_type(&mut self) -> Parsed<RuleType> {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Instant;
 use std::{env, process, thread};
 
-use lakegate_context::{Environment, Error, HashingObject, LakeContext, Result};
+use lakegate_context::{Environment, Error, LakeContext, Result};
 use lakegate_ledger::{Etag, KeyId, Ledger, control};
 
 use crate::attempt::{Attempt, Mode, Prepared, ReplaySource};
-use crate::discover::open_landed;
+use crate::input::{Input, Opened};
 use crate::isolation::{ChildReport, REQUEST, Request};
 use crate::run::RunOptions;
 
@@ -37,7 +37,9 @@ pub fn read_for_parent(lake: LakeContext) -> Result<()> {
     let prepared = attempt_as_asked(LakeContext { environment: &environment, ..lake }, &request)?;
     match prepared {
         Some(Prepared::Ready(commit, samples)) => {
-            let samples = samples.into_iter().map(|sample| (sample.line, sample.failed, sample.text));
+            let samples = samples
+                .into_iter()
+                .map(|sample| (sample.source.to_string(), sample.line, sample.failed, sample.text));
             report(&ChildReport::Ready(commit, samples.collect()));
         }
         Some(Prepared::Outdated) => report(&ChildReport::Outdated),
@@ -63,10 +65,6 @@ fn attempt_as_asked(lake: LakeContext, request: &Request) -> Result<Option<Prepa
     let version_id = request.version_id.as_deref();
 
     let state = &ledger.key(&key_id)?;
-    let object = open_landed(cx, &cx.dataset.source.join(key), version_id)?;
-    if state.next_sequence() != request.sequence || Etag::of(object.entry()) != request.etag {
-        return Ok(None);
-    }
     let prior = request.prior.map(|sequence| ledger.read(&key_id, sequence)).transpose()?;
     let mode = match prior.as_ref() {
         Some(prior) if request.is_replay => Mode::Replay(prior, ReplaySource::Object),
@@ -75,8 +73,19 @@ fn attempt_as_asked(lake: LakeContext, request: &Request) -> Result<Option<Prepa
     };
     let options =
         RunOptions { is_batched: false, version_id, is_backfill, reprocess, dry_run, is_suspect: false };
-    let object = Arc::new(HashingObject::new(object, cx.environment));
-    let attempt = Attempt { cx, key, state, control: &control(cx)?, object, mode, options };
+    let input = match mode {
+        Mode::Replay(prior, _) => Input::of_commit(cx, prior, state)?,
+        _ => match Input::open(cx, &cx.dataset.source.join(&request.landing_key), key, state, options)? {
+            Opened::Input(input) => Some(input),
+            Opened::Settled(..) => None,
+        },
+    };
+    let Some(input) =
+        input.filter(|it| state.next_sequence() == request.sequence && Etag::of(it.entry()) == request.etag)
+    else {
+        return Ok(None);
+    };
+    let attempt = Attempt { cx, key, state, control: &control(cx)?, input, mode, options };
     report(&ChildReport::Began);
     attempt.prepare(&attempt.staging(request.attempt.clone())).map(Some)
 }

@@ -32,7 +32,9 @@ const KILLED: &str = "the object has killed its reader three times";
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Request {
     dataset: String,
+    /// That of its ledger, and that of its object or marker.
     key: String,
+    landing_key: String,
     version_id: Option<String>,
     etag: Etag,
     sequence: Sequence,
@@ -52,8 +54,8 @@ pub(crate) enum ChildReport {
     Began,
     /// So many bytes into the object.
     Reached(u64),
-    /// With the line, the failures and the text of each sample.
-    Ready(Box<Commit>, Vec<(u64, Vec<String>, String)>),
+    /// With the source, the line, the failures and the text of each sample.
+    Ready(Box<Commit>, Vec<(String, u64, Vec<String>, String)>),
     Outdated,
 }
 

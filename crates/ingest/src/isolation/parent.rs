@@ -8,7 +8,6 @@ use std::{env, thread};
 use lakegate_context::{Error, Result};
 use lakegate_ledger::{Etag, Staging};
 use lakegate_privacy::Sample;
-use lakegate_store::Object;
 
 use crate::attempt::{Attempt, Mode, Prepared};
 use crate::isolation::memory::Limit;
@@ -33,7 +32,7 @@ struct Reader {
 }
 
 pub(crate) fn supervise(attempt: &Attempt, staging: &Staging) -> Result<Ending> {
-    let (environment, entry) = (attempt.cx.environment, attempt.object.entry());
+    let (environment, entry) = (attempt.cx.environment, attempt.input.entry());
     let request = request(attempt, staging);
     // A reader that minds its deadline needs a little longer to end its files. One that hangs must not use up
     // the time that is left for holding its object.
@@ -47,8 +46,12 @@ pub(crate) fn supervise(attempt: &Attempt, staging: &Staging) -> Result<Ending> 
             Ok(ChildReport::Began) => has_begun = true,
             Ok(ChildReport::Reached(position)) => (environment.progress)(entry, position),
             Ok(ChildReport::Ready(commit, samples)) => {
-                let sample =
-                    |(line, failed, text)| Sample { source: entry.location.clone(), line, failed, text };
+                let sample = |(source, line, failed, text): (String, _, _, _)| Sample {
+                    source: entry.location.resolve(&source).unwrap_or_else(|_| entry.location.clone()),
+                    line,
+                    failed,
+                    text,
+                };
                 return Ok(Ending::Prepared(Prepared::Ready(
                     commit,
                     samples.into_iter().map(sample).collect(),
@@ -82,8 +85,9 @@ fn request(attempt: &Attempt, staging: &Staging) -> Request {
     Request {
         dataset: cx.dataset.name.clone(),
         key: key.to_owned(),
+        landing_key: attempt.landing_key().to_owned(),
         version_id: options.version_id.map(str::to_owned),
-        etag: Etag::of(attempt.object.entry()),
+        etag: Etag::of(attempt.input.entry()),
         sequence: state.next_sequence(),
         attempt: staging.lend(),
         prior: mode.prior().map(|prior| prior.sequence),

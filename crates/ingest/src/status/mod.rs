@@ -1,5 +1,6 @@
 //! What a dataset waits for. Unlike the overview, this leaves nothing out, since a pipeline may rest on it.
 
+pub(crate) mod arrival;
 pub(crate) mod overview;
 
 use std::collections::{BTreeMap, HashSet};
@@ -15,8 +16,11 @@ use lakegate_store::par_map;
 use lakegate_table::is_rewriting;
 use serde::Serialize;
 
-use crate::discover::pending;
+use crate::delivery::Incomplete;
+use crate::discover::landing;
+use crate::input::current_etag;
 use crate::outbox::unannounced;
+use crate::status::arrival::{Late, lateness};
 use crate::status::overview::LatestResult;
 use crate::upsert::is_behind;
 
@@ -24,6 +28,8 @@ use crate::upsert::is_behind;
 pub struct DatasetStatus {
     /// The objects that have yet to be gated, oldest first.
     pub pending: Vec<Location>,
+    pub incomplete: Vec<Incomplete>,
+    pub late: Option<Late>,
     /// Oldest first.
     pub held: Vec<Held>,
     pub quarantined: u64,
@@ -62,7 +68,8 @@ pub enum Unfinished {
 
 pub fn status(cx: DatasetContext) -> Result<DatasetStatus> {
     // Before the ledgers: an object that is gated between the two looks is then in both, and never in neither.
-    let mut pending: Vec<_> = pending(cx)?.into_iter().map(|entry| entry.location).collect();
+    let landing = landing(cx)?;
+    let mut pending: Vec<_> = landing.pending.iter().map(|entry| entry.location.clone()).collect();
     let keys = Ledger::of(cx).summaries()?;
     let load = |key_id: &KeyId, sequence| Ledger::of(cx).read(key_id, sequence);
     let markers = keys.iter().flat_map(|(id, KeySummary { state, .. })| {
@@ -74,9 +81,9 @@ pub fn status(cx: DatasetContext) -> Result<DatasetStatus> {
 
     let waiting: HashSet<_> = pending.iter().collect();
     let held = par_map(&Vec::from_iter(markers), |(key_id, state, marker)| {
-        let Commit { key, result, .. } = load(key_id, marker.sequence)?;
-        let object = cx.dataset.source.join(&key);
-        let etag = cx.store().head(&object)?.map(|entry| Etag::of(&entry));
+        let commit = load(key_id, marker.sequence)?;
+        let (object, etag) = (cx.dataset.source.join(commit.landing_key()), current_etag(cx, &commit)?);
+        let result = commit.result;
         // Every run tries an unread object again, which is no sign of progress.
         let is_retried = marker.disposition == Disposition::Unread && etag.as_ref() == Some(&marker.etag);
         let held =
@@ -107,6 +114,8 @@ pub fn status(cx: DatasetContext) -> Result<DatasetStatus> {
 
     Ok(DatasetStatus {
         pending,
+        late: lateness(cx, &landing, &keys),
+        incomplete: landing.incomplete,
         held,
         quarantined,
         unapplied_changes: cx.dataset.upsert.as_ref().map(|_| quarantined),
@@ -124,7 +133,7 @@ pub fn run_status(cx: DatasetContext, run_id: &str) -> Result<Option<(LatestResu
     let is_superseded = match state.successor_of(&marker) {
         _ if state.unpublished() == Some(commit.sequence) => false,
         Some(latest) if marker.disposition.is_held() => {
-            let etag = cx.store().head(&cx.dataset.source.join(&commit.key))?.map(|entry| Etag::of(&entry));
+            let etag = current_etag(cx, &commit)?;
             latest.sequence != marker.sequence || !is_current(&state, latest, etag.as_ref())
         }
         latest => latest.is_none(),
@@ -147,7 +156,8 @@ pub(crate) fn last_load(
 }
 
 fn latest_result(cx: DatasetContext, commit: Commit) -> LatestResult {
-    let (object, quarantine) = (cx.dataset.source.join(&commit.key), commit.quarantine_file(cx.dataset));
+    let (object, quarantine) =
+        (cx.dataset.source.join(commit.landing_key()), commit.quarantine_file(cx.dataset));
     LatestResult { result: commit.result, object: Some(object), quarantine }
 }
 

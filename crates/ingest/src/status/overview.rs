@@ -5,11 +5,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use lakegate_config::Delivery;
 use lakegate_context::{DatasetContext, Result};
-use lakegate_ledger::{Commit, Disposition, Etag, KeyId, KeySummary, Ledger, Marker};
+use lakegate_ledger::{Commit, Disposition, KeyId, KeySummary, Ledger, Marker};
 use lakegate_model::{Location, RunResult};
 use lakegate_results::{History, accepted_metrics, latest_results};
 
+use crate::input::current_etag;
 use crate::status::{is_current, last_load, latest_result};
 
 /// The state of a dataset or an audit. Every list is newest first.
@@ -124,7 +126,7 @@ impl Lookup<'_> {
     /// The ledgers that may have `result`. Its key is some ending of its source, even if the lake has moved.
     fn keys_of<'s>(&'s self, result: &'s RunResult) -> impl Iterator<Item = KeyId> + 's {
         let endings = result.source.match_indices('/').map(|(slash, _)| &result.source[slash + 1..]);
-        endings.map(KeyId::of).filter(|key_id| self.keys.contains_key(key_id))
+        endings.chain([Delivery::SNAPSHOT_KEY]).map(KeyId::of).filter(|key_id| self.keys.contains_key(key_id))
     }
 
     fn commit(&self, key_id: &KeyId, marker: &Marker) -> Result<Commit> {
@@ -133,11 +135,11 @@ impl Lookup<'_> {
 
     /// None for a held object that has been deleted, or replaced by one that was gated.
     fn if_current(&self, key_id: &KeyId, marker: &Marker, commit: Commit) -> Result<Option<LatestResult>> {
-        let (state, object) = (&self.keys[key_id].state, self.cx.dataset.source.join(&commit.key));
+        let state = &self.keys[key_id].state;
         if commit.result.hold.is_some() {
-            let is_waiting = match self.cx.store().head(&object) {
+            let is_waiting = match current_etag(self.cx, &commit) {
                 Ok(None) => false,
-                Ok(Some(entry)) => is_current(state, marker, Some(&Etag::of(&entry))),
+                Ok(Some(etag)) => is_current(state, marker, Some(&etag)),
                 // Whoever may read the lake need not have access to the source.
                 Err(_) => is_current(state, marker, None),
             };

@@ -93,9 +93,7 @@ fn about_columns(cx: DatasetContext, stored: Schema) -> Result<Vec<Diagnostic>> 
     let unmatched = unmatched_names(dataset, cleaned.schema()).into_iter();
     let mut findings: Vec<_> = unmatched.map(|message| warning("sensitive", message)).collect();
     if !dataset.dedupe_by.is_empty() {
-        findings.extend(
-            DedupeKey::bind(&dataset.dedupe_by, &cleaned).err().map(|fault| warning("dedupe_by", fault)),
-        );
+        findings.extend(DedupeKey::bind(dataset, &cleaned).err().map(|fault| warning("dedupe_by", fault)));
     }
     if let Some(upsert) = &dataset.upsert {
         let schema = arrow_schema(cleaned.schema());

@@ -4,14 +4,17 @@
 
 mod advise;
 mod anomalies;
+mod arrival;
 mod audit;
 mod backfill;
 mod ci;
 mod commands;
 mod corrections;
 mod diff;
+mod distributions;
 mod environments;
 mod failures;
+mod groups;
 mod history;
 mod isolation;
 mod library;

@@ -17,7 +17,7 @@ hold_above = '100%'
 ";
 
 /// A Slack that gives `status`, with the body of each alert.
-fn chat(status: u16) -> (String, Receiver<String>) {
+pub(crate) fn chat(status: u16) -> (String, Receiver<String>) {
     let (server, (sender, bodies)) = (Server::http("127.0.0.1:0").unwrap(), channel());
     let url = format!("http://{}/TOKEN", server.server_addr());
     thread::spawn(move || {

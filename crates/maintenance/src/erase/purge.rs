@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use lakegate_context::{DatasetContext, Error, Result};
 use lakegate_ingest::{RowSelection, finish_migration, rebuild_keys, rewrite_quarantine, settle};
 use lakegate_ledger::{Disposition, Ledger, change_control, control};
-use lakegate_pipeline::LenientScanner;
+use lakegate_pipeline::{LenientScanner, Origin};
 use lakegate_privacy::{SuppressionList, scrub, scrub_rows, suppressions, uncounted_erasure};
 use lakegate_results::History;
 use lakegate_store::par_map;
@@ -71,8 +71,7 @@ fn purge_quarantine(cx: DatasetContext, erased: &SuppressionList) -> Result<()> 
     for (key_id, state) in Ledger::of(cx).all()? {
         for marker in state.latest_markers().filter(|marker| marker.disposition == Disposition::Partial) {
             rewrite_quarantine(cx, &key_id, &marker.content, &|commit, file| {
-                let matches =
-                    scanner.scan(file.clone(), &commit.key, commit.quarantine_dialect(), &mut { erased })?;
+                let matches = scanner.scan_quarantine(file.clone(), Origin::of(commit), &mut { erased })?;
                 Ok(RowSelection::At(matches.wanted))
             })?;
         }

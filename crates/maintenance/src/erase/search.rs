@@ -3,13 +3,12 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use lakegate_context::{DatasetContext, Error, Result, watched};
-use lakegate_ingest::accepted_key;
-use lakegate_ledger::{Disposition, Etag, KeyId, Ledger};
+use lakegate_ledger::{Commit, Disposition, Etag, KeyId, Ledger};
 use lakegate_model::text::{counted, grouped};
 use lakegate_model::{Location, catalog_name};
-use lakegate_pipeline::{LenientScanner, Matcher, Matches};
+use lakegate_pipeline::{LenientScanner, Matcher, Matches, Origin};
 use lakegate_privacy::in_catalog;
-use lakegate_reader::{Dialect, ReadError, arrow_schema};
+use lakegate_reader::{ReadError, arrow_schema};
 use lakegate_store::Entry;
 use lakegate_store::Error::{Changed, NotFound};
 use lakegate_table::{Snapshot, Table, finish_rewrite, stored_schema};
@@ -34,8 +33,8 @@ pub(crate) struct Search<'a> {
 struct SearchTarget {
     file: Location,
     key: String,
-    /// Their dialect, if they are in quarantine.
-    set_aside: Option<Dialect>,
+    /// What has put them there, if they are in quarantine.
+    set_aside: Option<Commit>,
     /// A landing object whose records are in the table.
     is_loaded: bool,
 }
@@ -117,12 +116,11 @@ impl<'a> Search<'a> {
                 let ledger = Ledger::of(cx);
                 if self.searched.insert((ledger.location(key_id, marker.sequence), String::new())) {
                     let commit = ledger.read(key_id, marker.sequence)?;
-                    let (file, set_aside) =
-                        (commit.quarantine_file(cx.dataset), commit.quarantine_dialect().cloned());
+                    let (file, key) = (commit.quarantine_file(cx.dataset), commit.landing_key().to_owned());
                     targets.extend(file.map(|file| SearchTarget {
                         file,
-                        key: commit.key,
-                        set_aside,
+                        key,
+                        set_aside: Some(commit),
                         is_loaded: false,
                     }));
                 }
@@ -131,10 +129,14 @@ impl<'a> Search<'a> {
         let landed =
             if self.erasure.skips_landing { Vec::new() } else { cx.store().list(&cx.dataset.source)? };
         for entry in landed {
-            let Ok(key) = accepted_key(cx.dataset, &entry.location) else { continue };
+            let Some(key) = cx.dataset.source.key_of(&entry.location).filter(|key| cx.dataset.accepts(key))
+            else {
+                continue;
+            };
             let state = keys.get(&KeyId::of(&key)).map(|summary| &summary.state);
             let marker = state.and_then(|state| state.latest_with_etag(&Etag::of(&entry)));
-            let is_loaded = marker.is_some_and(|marker| marker.disposition.has_loaded());
+            let is_loaded =
+                cx.dataset.delivery.is_some() || marker.is_some_and(|marker| marker.disposition.has_loaded());
             if self.searched.insert((entry.location.clone(), entry.stamp)) {
                 targets.push(SearchTarget { file: entry.location, key, set_aside: None, is_loaded });
             }
@@ -247,7 +249,7 @@ impl<'a> Search<'a> {
         self.report.quarantined += named;
         let others = (mentions.unparsed.len() as u64).saturating_sub(doubtful);
         if doubtful > 0 {
-            let lines: Vec<_> = mentions.unparsed.iter().take(10).map(|(line, _)| grouped(*line)).collect();
+            let lines: Vec<_> = mentions.unparsed.iter().take(10).map(|id| grouped(id.line)).collect();
             let message = format!(
                 "{}, but is so short that it may be someone else's (see line {}); `--unparsed` erases such text too",
                 mention(doubtful),
@@ -286,7 +288,10 @@ fn scan_one(
     match cx.store().open(file) {
         Ok(object) => {
             let object = watched(cx.environment, vec![object]).remove(0);
-            scanner.scan(object, key, set_aside.as_ref(), matcher).map(Some)
+            match set_aside {
+                Some(commit) => scanner.scan_quarantine(object, Origin::of(commit), matcher).map(Some),
+                None => scanner.scan_landed(object, key, matcher).map(Some),
+            }
         }
         Err(NotFound(_)) => Ok(None),
         Err(lakegate_store::Error::Archived(_)) => {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use chrono::{DateTime, TimeDelta, Utc};
 use lakegate_config::Dataset;
 use lakegate_context::{DatasetContext, Error, HashingObject, Result};
-use lakegate_ingest::{accepted_key, open_if_present};
+use lakegate_ingest::{Landing, accepted_key, landing, open_if_present};
 use lakegate_ledger::{ContentHash, Disposition, Etag, KeyId, Ledger, control};
 use lakegate_model::text::{counted, grouped};
 use lakegate_model::{Location, ReadOptions, is_hidden};
@@ -101,7 +101,18 @@ fn follow_landing(
     report: &mut Reconciliation,
 ) -> Result<()> {
     let (mut watermark, mut waiting) = (cx.now() - IN_FLIGHT, Vec::new());
-    for entry in landed {
+    if cx.dataset.delivery.is_some() {
+        let Landing { gated, pending, incomplete } = landing(cx)?;
+        report.landed = (gated.len() + pending.len() + incomplete.len()) as u64;
+        let unmarked = incomplete.into_iter().map(|it| Entry {
+            location: it.folder,
+            size: 0,
+            modified: it.since,
+            stamp: String::new(),
+        });
+        waiting.extend(pending.into_iter().chain(unmarked));
+    }
+    for entry in landed.into_iter().filter(|_| cx.dataset.delivery.is_none()) {
         let Ok(key) = accepted_key(cx.dataset, &entry.location) else { continue };
         report.landed += 1;
         let is_gated = match snapshot.keys.get(&KeyId::of(&key)).map(|summary| &summary.state) {

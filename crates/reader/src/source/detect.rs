@@ -32,7 +32,9 @@ impl Source {
             .map(Charset::named)
             .transpose()
             .map_err(Abort::Unreadable)?;
-        if let Some(dialect) = known.quarantine_dialect.clone() {
+        if let Some(dialect) =
+            known.other_dialects.get(&object.entry().location).or(known.quarantine_dialect.as_ref()).cloned()
+        {
             let source = match &dialect.csv {
                 Some(csv) => Self::new(object, Csv::of_records(csv, observer.options), Format::Csv),
                 None => Self::new(object, Json::of_records(known.cdc(observer.options)), Format::Json),

@@ -15,6 +15,7 @@ function findings(subject) {
   const { latest, held, held_objects: heldObjects, quarantined_objects: quarantined } = subject;
   const shown = held.slice(0, 2);
   return h('ul.findings', [
+    subject.late && prose(sentence(subject.late)),
     ...shown.map((run) => [h('strong', fileName(run.source)), ' is held: ', prose(run.hold.reason)]),
     heldObjects > shown.length && `${number(heldObjects - shown.length)} more held`,
     latest?.has_failed && !latest.hold && failureText(latest),

@@ -25,6 +25,7 @@ function subjectView(name) {
     h('div.title', h('h1', subject.name), badge(subject.status), ownerChips([subject.owner].filter(Boolean)),
       node && h('a.button', { href: nodeRoute(node) }, 'Show in lineage')),
     subject.is_audit ? note('An audit of ', h('code', subject.dataset ?? subject.table)) : subject.table && note('Table ', h('code', subject.table)),
+    subject.late && problem(subject.late),
     subject.problems.map(problem),
     scoreTiles(latest),
     subject.status === 'no_runs' && note('There is no result yet.'),

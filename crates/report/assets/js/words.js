@@ -41,6 +41,7 @@ function duration(milliseconds) {
 /** Worst first. Each has a word and a shape, so that colour is never the only sign. */
 const STATUSES = {
   held: { word: 'Held', tone: 'bad', icon: 'M6 4v8M10 4v8' },
+  late: { word: 'Late', tone: 'bad', icon: 'M8 3.5V8l3.5 2.5' },
   failed: { word: 'Failed', tone: 'bad', icon: 'M4.5 4.5l7 7M11.5 4.5l-7 7' },
   unreadable: { word: 'Unreadable', tone: 'bad', icon: 'M5.5 6a2.5 2.5 0 1 1 2.5 2.5v1M8 12.5v.1' },
   at_risk: { word: 'At risk', tone: 'warn', icon: 'M3 8h9M8.5 4.5L12 8l-3.5 3.5' },

@@ -1,11 +1,11 @@
 //! From the earlier points of a series to the range in which the next one is expected.
 
+use lakegate_model::{ExpectedRange, Sensitivity};
+
 use super::model::{DAY, HOUR, Model, Sample, Seasonality, WEEK, median, same_weekday, trials};
 use super::scale::{MetricKind, Scale};
 
 pub(super) const FEWEST_POINTS: usize = 3;
-/// The half-width of the range, in standard deviations of the forecasts' errors.
-const DEVIATIONS: f64 = 4.0;
 /// A seasonality can be ruled out once it has had so many periods to show itself.
 const PERIODS_OF_DOUBT: i64 = 3;
 
@@ -36,7 +36,12 @@ pub(super) struct Forecast {
 }
 
 /// `points` are in order of time, and none is after `at`. The error is their count, if that is too low.
-pub(super) fn forecast(points: &[Point], kind: MetricKind, at: i64) -> Result<Forecast, usize> {
+pub(super) fn forecast(
+    points: &[Point],
+    kind: MetricKind,
+    at: i64,
+    sensitivity: Sensitivity,
+) -> Result<Forecast, usize> {
     let usable = usable(points, kind);
     let scale = kind.scale(&usable.iter().map(|point| point.value).collect::<Vec<_>>());
     let samples = baseline(&usable, scale);
@@ -59,13 +64,33 @@ pub(super) fn forecast(points: &[Point], kind: MetricKind, at: i64) -> Result<Fo
 
     let is_rough = !samples.iter().any(|sample| is_precedent(sample.at, at));
     let unseen = if is_rough { kind.leeway() } else { 0.0 };
-    let width = (DEVIATIONS * deviation(model, &samples, at)).hypot(kind.tolerance()).max(unseen);
+    let (deviations, tolerances) = half_width(sensitivity);
+    let width =
+        (deviations * deviation(model, &samples, at)).hypot(tolerances * kind.tolerance()).max(unseen);
     Ok(Forecast {
         low: scale.value(low - width),
         high: scale.value(high + width),
         points: samples.len(),
         is_rough,
     })
+}
+
+/// Of a range: in standard deviations of the forecasts' errors, and in multiples of a metric's tolerance.
+pub(super) fn half_width(sensitivity: Sensitivity) -> (f64, f64) {
+    match sensitivity {
+        Sensitivity::Low => (4.0, 3.0),
+        Sensitivity::Medium => (2.3, 1.0),
+        Sensitivity::High => (1.8, 0.5),
+    }
+}
+
+/// Whether `value` is outside a range of twice the width. Nearer anomalies are learnt from: without the tails of the
+/// noise, the range would grow ever narrower.
+pub(super) fn is_incident(kind: MetricKind, ExpectedRange { low, high }: ExpectedRange, value: f64) -> bool {
+    let scale = kind.scale(&[low, high, value]);
+    let [low, high, value] = [low, high, value].map(|it| scale.level(it));
+    let margin = (high - low) / 2.0;
+    !(low - margin..=high + margin).contains(&value)
 }
 
 /// Whether a point at `earlier` shows what to expect at `at`, whatever the seasonality is.

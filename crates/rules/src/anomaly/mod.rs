@@ -2,6 +2,7 @@
 //!
 //! `docs/history.md` describes the method.
 
+mod drift;
 mod forecast;
 mod model;
 mod scale;
@@ -9,16 +10,14 @@ mod scale;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use lakegate_model::text::{counted, grouped};
-use lakegate_model::{ExpectedRange, HistoryPoint, Outcome, REMEMBERED_RUNS};
+use lakegate_model::{ExpectedRange, HistoryPoint, Outcome, Sensitivity};
 
-use self::forecast::{FEWEST_POINTS, Forecast, Point, PointStatus, forecast};
-use crate::binder::Binder;
-use crate::error::BindError;
-use crate::outcome::Finding;
+use self::forecast::{FEWEST_POINTS, Forecast, Point, PointStatus, forecast, is_incident};
+use crate::context::Context;
+use crate::outcome::{Finding, miss};
 
 pub(crate) use self::model::median;
 pub(crate) use self::scale::MetricKind;
@@ -26,25 +25,35 @@ pub(crate) use self::scale::MetricKind;
 pub(crate) struct Detector {
     kind: MetricKind,
     at: DateTime<Utc>,
-    history: Arc<[HistoryPoint]>,
+    sensitivity: Sensitivity,
 }
 
 impl Detector {
-    pub(crate) fn bind(kind: MetricKind, binder: &mut Binder) -> Result<Self, BindError> {
-        Ok(Self { kind, at: binder.context.data_time, history: binder.history(REMEMBERED_RUNS)? })
+    pub(crate) fn new(kind: MetricKind, context: &Context) -> Self {
+        Self { kind, at: context.data_time, sensitivity: context.options.anomaly_sensitivity }
     }
 
     /// Evaluates those of the `metrics` that name a series, which is those that end in `series_suffix`.
-    pub(crate) fn evaluate(&self, metrics: BTreeMap<String, f64>, series_suffix: &str) -> Finding {
+    pub(crate) fn evaluate(
+        &self,
+        metrics: BTreeMap<String, f64>,
+        series_suffix: &str,
+        history: &[HistoryPoint],
+    ) -> Finding {
+        if self.kind == MetricKind::Distribution {
+            return self.compare_bins(metrics, history);
+        }
+        let mut widest_miss = 0_f64;
         let (mut outcome, mut expected, mut descriptions) = (Outcome::Pass, BTreeMap::new(), Vec::new());
         for (series, &value) in &metrics {
             let Some(name) = series.strip_suffix(series_suffix) else { continue };
             let found = format!("`{name}` is {}", rounded(value));
-            match forecast(&self.points(series), self.kind, self.at.timestamp()) {
+            match forecast(&self.points(series, history), self.kind, self.at.timestamp(), self.sensitivity) {
                 Ok(forecast) => {
                     let range = ExpectedRange { low: forecast.low, high: forecast.high };
                     if !range.contains(value) {
                         outcome = Outcome::Fail;
+ widest_miss = widest_miss.max(miss(value, [range.low, range.high]));
                     }
                     descriptions.push(format!("{found}, {}", against(&forecast, value)));
                     expected.insert(series.clone(), range);
@@ -54,21 +63,29 @@ impl Detector {
                 )),
             }
         }
-        Finding { outcome, metrics, expected, message: Some(descriptions.join("; ")) }
+        Finding {
+            metrics,
+            expected,
+            miss: widest_miss,
+            ..Finding::bare(outcome, Some(descriptions.join("; ")))
+        }
     }
 
     /// A late object is evaluated by what came before its own time.
-    fn points(&self, series: &str) -> Vec<Point> {
+    fn points(&self, series: &str, history: &[HistoryPoint]) -> Vec<Point> {
         let point = |past: &HistoryPoint| {
+            let value = *past.metrics.get(series)?;
+            let is_far =
+                || past.expected.get(series).is_none_or(|range| is_incident(self.kind, *range, value));
             let status = match past.accepted.get(series) {
                 Some(&acceptance) => PointStatus::Accepted(acceptance),
                 None if past.is_same_data => return None,
-                None if past.incidents.contains(series) => PointStatus::Incident,
+                None if past.incidents.contains(series) && is_far() => PointStatus::Incident,
                 None => PointStatus::Normal,
             };
-            Some(Point { at: past.at.timestamp(), value: *past.metrics.get(series)?, status })
+            Some(Point { at: past.at.timestamp(), value, status })
         };
-        let earlier = self.history.iter().rev().filter(|past| past.at <= self.at);
+        let earlier = history.iter().rev().filter(|past| past.at <= self.at);
         let mut points: Vec<_> = earlier.filter_map(point).collect();
         points.sort_by_key(|point| point.at);
         points

@@ -12,6 +12,8 @@ pub(crate) enum MetricKind {
     /// Any change is news.
     Exact,
     Other,
+    /// It is the bins of a histogram, which are compared and not forecast.
+    Distribution,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -31,8 +33,8 @@ impl MetricKind {
     /// A change that is too small to be worth an alarm, however steady the series has been.
     pub(super) fn tolerance(self) -> f64 {
         match self {
-            Self::Volume => 0.15,
-            Self::Share => 0.045,
+            Self::Volume | Self::Distribution => 0.05,
+            Self::Share => 0.03,
             Self::Exact => 0.0,
             Self::Other => 0.01,
         }

@@ -3,8 +3,9 @@
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
+use lakegate_model::{ExpectedRange, Sensitivity};
 
-use super::forecast::{Point, PointStatus, forecast};
+use super::forecast::{Point, PointStatus, forecast, is_incident};
 use super::model::{DAY, HOUR};
 use super::scale::MetricKind::{self, Exact, Other, Share, Volume};
 
@@ -32,28 +33,41 @@ fn days(count: i64) -> impl Iterator<Item = i64> {
     (0..count).map(|day| day * DAY)
 }
 
-/// Feeds the series in order, as runs do, and gives the places that were flagged.
 fn feed(points: &mut Vec<Point>, series: &[(i64, f64)], kind: MetricKind) -> Vec<usize> {
+    feed_with(points, series, kind, Sensitivity::Medium)
+}
+
+/// Feeds the series in order, as runs do, and gives the places that were flagged.
+fn feed_with(
+    points: &mut Vec<Point>,
+    series: &[(i64, f64)],
+    kind: MetricKind,
+    sensitivity: Sensitivity,
+) -> Vec<usize> {
     let mut flagged = Vec::new();
     for &(at, value) in series {
-        let is_normal = forecast(points, kind, at).ok().is_none_or(|it| (it.low..=it.high).contains(&value));
-        flagged.extend((!is_normal).then_some(points.len()));
+        let range = forecast(points, kind, at, sensitivity)
+            .ok()
+            .map(|it| ExpectedRange { low: it.low, high: it.high });
+        let missed = range.filter(|range| !range.contains(value));
+        flagged.extend(missed.map(|_| points.len()));
+        let is_far = missed.is_some_and(|range| is_incident(kind, range, value));
         points.push(Point {
             at,
             value,
-            status: if is_normal { PointStatus::Normal } else { PointStatus::Incident },
+            status: if is_far { PointStatus::Incident } else { PointStatus::Normal },
         });
     }
     flagged
 }
 
-/// Every incident is found, and at most 2% of the other points are taken for one.
+/// Every incident is found, and at most 4% of the other points are taken for one.
 #[track_caller]
 fn assert_finds(mut series: Series, kind: MetricKind, incidents: &[usize], spoil: fn(f64) -> f64) {
     incidents.iter().for_each(|&place| series[place].1 = spoil(series[place].1));
     let flagged = feed(&mut Vec::new(), &series, kind);
     assert!(incidents.iter().all(|place| flagged.contains(place)), "{flagged:?}");
-    assert!(flagged.len() - incidents.len() <= series.len() / 50, "{flagged:?}");
+    assert!(flagged.len() - incidents.len() <= series.len() / 25, "{flagged:?}");
 }
 
 #[test]
@@ -135,7 +149,45 @@ fn extreme_values_give_a_finite_range() {
     for values in [[f64::MAX, f64::MIN, 0.0, 1e-300], [f64::MAX, 1e-300, f64::MAX, 1e-300]] {
         let point = |(at, value)| Point { at, value, status: PointStatus::Normal };
         let points: Vec<_> = days(4).zip(values).map(point).collect();
-        let range = forecast(&points, Other, 9 * DAY).unwrap();
+        let range = forecast(&points, Other, 9 * DAY, Sensitivity::Medium).unwrap();
         assert!(range.low.is_finite() && range.high.is_finite() && range.low <= range.high, "{range:?}");
     }
+}
+
+/// The row of `docs/history.md` for one sensitivity.
+fn calibration(name: &str, sensitivity: Sensitivity) -> String {
+    const SERIES: u64 = 20;
+    const NOISE: f64 = 0.1;
+    const SHIFT: usize = 113;
+    let injected = [(60, 3.0), (70, -3.0), (80, 5.0), (90, -5.0)];
+    let (mut hits, mut false_alarms) = ([0; 5], 0);
+    for seed in 0..SERIES {
+        let mut rng = Rng::with_seed(seed);
+        let point = |(place, at): (usize, i64)| {
+            let brief = injected.iter().find(|(day, _)| *day == place).map_or(0.0, |(_, size)| *size);
+            let deviations = noise(&mut rng) + brief + if place >= SHIFT { 3.0 } else { 0.0 };
+            (at, (5_000.0 * weekly(at) * (NOISE * deviations).exp()).round())
+        };
+        let flagged = feed_with(
+            &mut Vec::new(),
+            &Vec::from_iter(days(116).enumerate().map(point)),
+            Volume,
+            sensitivity,
+        );
+        injected.iter().zip(&mut hits).for_each(|((day, _), hits)| *hits += u32::from(flagged.contains(day)));
+        hits[4] += u32::from(flagged.iter().any(|place| *place >= SHIFT));
+        false_alarms += flagged
+            .iter()
+            .filter(|place| **place < SHIFT && injected.iter().all(|(day, _)| day != *place))
+            .count();
+    }
+    let share = 100.0 * false_alarms as f64 / (SERIES as usize * (SHIFT - injected.len())) as f64;
+    format!("| `{name}` | {share:.1}% | {} |", hits.map(|hits| hits.to_string()).join(" | "))
+}
+
+#[test]
+fn the_documented_hits_and_false_alarms_are_those_of_the_detector() {
+    let levels = [("low", Sensitivity::Low), ("medium", Sensitivity::Medium), ("high", Sensitivity::High)];
+    let rows = levels.map(|(name, sensitivity)| calibration(name, sensitivity)).join("\n");
+    assert!(include_str!("../../../../docs/history.md").contains(&rows), "\n{rows}");
 }

@@ -1,7 +1,8 @@
 //! Counting keys and looking them up, in bounded memory.
 //!
 //! A key stands for its values as a 128-bit hash under a seed that each process draws at random. Among a billion
-//! different keys, the chance that any two are taken for one is below 1 in 10^20.
+//! different keys, the chance that any two are taken for one is below 1 in 10^15, although
+//! 16 of the bits may name a group.
 
 mod counter;
 mod frequencies;

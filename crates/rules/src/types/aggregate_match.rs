@@ -2,6 +2,8 @@ use lakegate_sql::column::ColumnPath;
 
 use super::prelude::*;
 use super::statistics;
+use crate::groups::Grouping;
+use crate::observation::States;
 use crate::state::Sum;
 
 pub(super) const AGGREGATE_MATCH: Definition = Definition {
@@ -18,7 +20,8 @@ struct Aggregate {
 
 enum Source {
     Primary(ColumnPath),
-    Reference(Sum),
+    /// One for each group.
+    Reference(Vec<Sum>),
 }
 
 fn bind(check: &Check, binder: &mut Binder) -> Result<Metric, BindError> {
@@ -48,45 +51,52 @@ fn aggregate(written: &str, binder: &mut Binder) -> Result<Aggregate, BindError>
         Some((alias, name))
             if binder.find_reference(alias)?.is_some() || binder.primary.column(path).is_err() =>
         {
-            (name, Source::Reference(total(&binder.reference(alias)?.table, name)?))
+            (
+                name,
+                Source::Reference(totals(&binder.reference(alias)?.table, name, binder.grouping.as_deref())?),
+            )
         }
         _ => (path, Source::Primary(binder.primary.numbers(path)?)),
     };
     Ok(Aggregate { name: name.to_owned(), is_mean, source })
 }
 
-fn total(table: &Table, name: &str) -> Result<Sum, BindError> {
-    let (column, mut total) = (table.numbers(name)?, Sum::default());
-    table.records.scan(
-        |batch| {
-            let mut part = Sum::default();
-            part.add(&column.read(&batch.records)?, &BooleanBuffer::new_set(batch.records.num_rows()))?;
-            Ok::<_, BindError>(part)
-        },
-        |part| {
-            total.merge(part);
-            Ok(())
-        },
-    )?;
-    Ok(total)
+fn totals(table: &Table, name: &str, grouping: Option<&Grouping>) -> Result<Vec<Sum>, BindError> {
+    let column = table.numbers(name)?;
+    let add = |all: &BooleanBuffer, batch: &RecordBatch, mut totals: States<Sum>| {
+        Addends::of(&column.read(batch)?)?.add_to(all, &mut totals, |total| total);
+        Ok(())
+    };
+    if let Some(grouping) = grouping {
+        return grouping.fold(table, add);
+    }
+    let mut totals = vec![Sum::default()];
+    table.records.scan(Ok::<_, BindError>, |batch| {
+        add(&BooleanBuffer::new_set(batch.records.num_rows()), &batch.records, States(&mut totals, None))
+    })?;
+    Ok(totals)
 }
 
 struct Ratio([Aggregate; 2]);
 
 impl Accumulator for Ratio {
-    fn observe(&self, batch: &RecordBatch, selected: &BooleanBuffer, state: &mut MetricState) -> Observed {
-        for (aggregate, total) in self.0.iter().zip(&mut state.totals) {
+    fn observe(&self, batch: &RecordBatch) -> Observed {
+        let mut observation = Observation::default();
+        for (aggregate, addends) in self.0.iter().zip(&mut observation.totals_of) {
             if let Source::Primary(column) = &aggregate.source {
-                total.add(&column.read(batch)?, selected)?;
+                *addends = Some(Addends::of(&column.read(batch)?)?);
             }
         }
-        Ok(None)
+        Ok(observation)
     }
 
     fn read(&self, state: &MetricState, _: &[String]) -> Result<Option<MetricValue>, RuleError> {
         let [first, second] = [0, 1].map(|side| {
             let Aggregate { is_mean, source, .. } = &self.0[side];
-            let total = if let Source::Reference(total) = source { total } else { &state.totals[side] };
+            let total = match source {
+                Source::Reference(totals) => totals.get(state.group).copied().unwrap_or_default(),
+                Source::Primary(_) => state.totals[side],
+            };
             if *is_mean && total.count > 0 { total.mean() } else { total.sum() }
         });
         let ratio = if second == 0.0 { (first == 0.0).into() } else { first / second };

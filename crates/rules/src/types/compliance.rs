@@ -43,12 +43,9 @@ impl Compliance {
 }
 
 impl Accumulator for Compliance {
-    fn observe(&self, batch: &RecordBatch, selected: &BooleanBuffer, state: &mut MetricState) -> Observed {
+    fn observe(&self, batch: &RecordBatch) -> Observed {
         let Tested { complies, numbers } = (self.test)(&self.column.read(batch)?)?;
-        if let Some(numbers) = numbers {
-            state.extremes.add(&numbers, selected);
-        }
-        Ok(Some(complies))
+        Ok(Observation { extremes_of: numbers, ..complies.into() })
     }
 
     fn read(&self, state: &MetricState, _: &[String]) -> Result<Option<MetricValue>, RuleError> {

@@ -14,7 +14,7 @@ use super::values::texts;
 
 pub(super) const COLUMN_DATA_TYPE: Definition = Definition {
     measures: "The share of values that can be cast to `BOOLEAN`, `INTEGER`, `LONG`, `FLOAT`, `DOUBLE`, `DECIMAL(p,s)`, \
-        `DATE` or `TIMESTAMP`. Casts are as lenient as Spark's: `1.5` is an `INTEGER`. A null is none of them. \
+        `DATE`, `TIMESTAMP` or `STRING`. `INT` is `INTEGER`, and `NUMERIC` any number. Casts are as lenient as Spark's: `1.5` is an `INTEGER`. A null is none of them. \
         For `DATE`, `format` is `yyyy-MM-dd`, `dd-MM-yyyy`, `MM-dd-yyyy`, `yyyy-MM`, `MM-yyyy`, `dd-MM` or \
         `MM-dd`, or one of these with `/`.",
     record_passes: Some("its value can be cast, or with `!=` cannot"),
@@ -43,8 +43,8 @@ fn wanted_type(check: &Check) -> Result<WantedType, RuleError> {
     };
     let kind = type_named(&name.to_uppercase()).ok_or_else(|| {
         RuleError::new(format!(
-            "there is no type `{name}`; use `BOOLEAN`, `INTEGER`, `LONG`, `FLOAT`, `DOUBLE`, `DECIMAL(p,s)`, `DATE` or \
-             `TIMESTAMP`"
+            "there is no type `{name}`; use `BOOLEAN`, `INTEGER`, `LONG`, `FLOAT`, `DOUBLE`, `DECIMAL(p,s)`, `NUMERIC`, \
+             `DATE`, `TIMESTAMP` or `STRING`"
         ))
     })?;
     Ok(WantedType { name, kind, negated })
@@ -53,10 +53,11 @@ fn wanted_type(check: &Check) -> Result<WantedType, RuleError> {
 fn type_named(name: &str) -> Option<DataType> {
     Some(match name {
         "BOOLEAN" => DataType::Boolean,
-        "INTEGER" => DataType::Int32,
+        "STRING" => DataType::Utf8,
+        "INTEGER" | "INT" => DataType::Int32,
         "LONG" => DataType::Int64,
         "FLOAT" => DataType::Float32,
-        "DOUBLE" => DataType::Float64,
+        "DOUBLE" | "NUMERIC" => DataType::Float64,
         "DATE" => DataType::Date32,
         "TIMESTAMP" => timestamp(),
         _ => {

@@ -15,18 +15,8 @@ pub(super) const ALL_STATISTICS: Definition = Definition {
     ..Definition::new(Dimension::Accuracy, "", no_metric)
 };
 
-pub(super) const DISTRIBUTION: Definition = Definition {
-    measures: "Not supported: it records nothing, and gives a warning.",
-    lint_analyzer: |check, linter| linter.warn(&check.span, unsupported(check)),
-    ..Definition::new(Dimension::Accuracy, "", no_metric)
-};
-
 fn no_metric(check: &Check, _: &mut Binder) -> Result<Metric, BindError> {
-    Err(unsupported(check).into())
-}
-
-fn unsupported(check: &Check) -> RuleError {
-    RuleError::new(format!("`{}` is not supported here; use the analyzer `AllStatistics`", check.rule_type))
+    Err(RuleError::new(format!("`{}` has no metric of its own", check.rule_type)).into())
 }
 
 fn all_statistics(check: &Check, primary: &Table) -> Vec<RuleType> {

@@ -33,10 +33,10 @@ pub(super) struct Lookup {
 }
 
 impl Accumulator for Lookup {
-    fn observe(&self, batch: &RecordBatch, _: &BooleanBuffer, _: &mut MetricState) -> Observed {
+    fn observe(&self, batch: &RecordBatch) -> Observed {
         let keys = self.columns.read(batch)?;
         let found = self.set.find(&keys.keys)?;
-        Ok(Some(&found & &if self.null_equals_null { keys.converted } else { keys.complete() }))
+        Ok((&found & &if self.null_equals_null { keys.converted } else { keys.complete() }).into())
     }
 
     fn read(&self, state: &MetricState, _: &[String]) -> Result<Option<MetricValue>, RuleError> {
@@ -63,15 +63,8 @@ pub(super) fn key_columns(pairs: &[Pair]) -> Result<[KeyColumns; 2], RuleError> 
     Ok([KeyColumns::new(ours)?, KeyColumns::new(theirs)?])
 }
 
-fn pairs<'a>(
-    names: impl IntoIterator<Item = (&'a str, &'a str)>,
-    ours: &Table,
-    theirs: &Table,
-) -> Result<Vec<Pair>, RuleError> {
-    names
-        .into_iter()
-        .map(|(our, their)| Ok((our.to_owned(), ours.column(our)?, theirs.column(their)?)))
-        .collect()
+fn pairs(names: &[(String, String)], ours: &Table, theirs: &Table) -> Result<Vec<Pair>, RuleError> {
+    names.iter().map(|(our, their)| Ok((our.clone(), ours.column(our)?, theirs.column(their)?))).collect()
 }
 
 fn lookup(
@@ -92,68 +85,117 @@ fn lookup(
     Ok(Lookup { columns, set: KeySet::of(counter)?, null_equals_null, complaint })
 }
 
+/// The arguments of either rule. Each pair is a column of the data under test, and its counterpart.
+pub struct Pairing {
+    pub alias: String,
+    pub keys: Vec<(String, String)>,
+    /// Those that `DatasetMatch` compares besides.
+    pub compared: Vec<(String, String)>,
+}
+
+impl Pairing {
+    pub(crate) fn of(check: &Check, primary: &Table) -> Result<Self, RuleError> {
+        if check.rule_type == RuleType::ReferentialIntegrity {
+            return Self::of_foreign_key(&argument(check, 0), &argument(check, 1));
+        }
+        let keys = mappings(&argument(check, 1));
+        let compared = if check.arguments.len() > 2 {
+            mappings(&argument(check, 2))
+        } else {
+            let key_columns: Vec<_> = keys.iter().filter_map(|(our, _)| primary.column(our).ok()).collect();
+            let others = primary
+                .fields
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| !key_columns.contains(&ColumnPath::at(&primary.fields, *at)));
+            others.map(|(_, field)| (field.name().clone(), field.name().clone())).collect()
+        };
+        Ok(Self { alias: argument(check, 0), keys, compared })
+    }
+
+    fn of_foreign_key(ours: &str, target: &str) -> Result<Self, RuleError> {
+        let braced = target.trim_end().strip_suffix('}').and_then(|target| target.split_once(".{"));
+        let (alias, theirs) = braced.or_else(|| target.rsplit_once('.')).ok_or_else(|| {
+            RuleError::new(format!(
+                "`{target}` names no dataset; write `alias.column` or `alias.{{one,other}}`"
+            ))
+        })?;
+        if names(ours).count() != names(theirs).count() {
+            return Err(RuleError::unfit(format!(
+                "`{ours}` and `{target}` differ in their number of columns"
+            )));
+        }
+        let keys = names(ours).zip(names(theirs)).map(|(our, their)| (our.to_owned(), their.to_owned()));
+        Ok(Self { alias: alias.to_owned(), keys: keys.collect(), compared: Vec::new() })
+    }
+
+    fn key(&self) -> String {
+        listed(self.keys.iter().map(|(our, _)| our))
+    }
+}
+
 fn names(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim)
 }
 
+/// `a, b->c` pairs `a` with `a`, and `b` with `c`.
+fn mappings(list: &str) -> Vec<(String, String)> {
+    let pairs = names(list).map(|name| name.split_once("->").unwrap_or((name, name)));
+    pairs.map(|(our, their)| (our.trim().to_owned(), their.trim().to_owned())).collect()
+}
+
+/// Where another engine has looked the records up.
+fn counted_elsewhere(name: String, complaint: String) -> Metric {
+    Metric::new(name, move |state: &MetricState, _: &[String]| MetricValue::of_records(state, &complaint))
+}
+
 fn referential_integrity(check: &Check, binder: &mut Binder) -> Result<Metric, BindError> {
-    let (ours, target) = (argument(check, 0), argument(check, 1));
-    let braced = target.trim_end().strip_suffix('}').and_then(|target| target.split_once(".{"));
-    let (alias, theirs) = braced.or_else(|| target.rsplit_once('.')).ok_or_else(|| {
-        RuleError::new(format!("`{target}` names no dataset; write `alias.column` or `alias.{{one,other}}`"))
-    })?;
-    if names(&ours).count() != names(theirs).count() {
-        return Err(
-            RuleError::unfit(format!("`{ours}` and `{target}` differ in their number of columns")).into()
-        );
+    let pairing = Pairing::of(check, &binder.primary)?;
+    let alias = &pairing.alias;
+    let (name, complaint) = (
+        format!("Column.{alias}.ReferentialIntegrity"),
+        format!("{} is not found in `{alias}`", pairing.key()),
+    );
+    if binder.measured(check).is_some() {
+        return Ok(counted_elsewhere(name, complaint));
     }
     let reference = binder.reference(alias)?.table;
-    let pairs = pairs(names(&ours).zip(names(theirs)), &binder.primary, &reference)?;
-    let complaint = format!("{} is not found in `{alias}`", listed(names(&ours)));
     Ok(Metric::new(
-        format!("Column.{alias}.ReferentialIntegrity"),
-        lookup(&pairs, &reference, false, complaint)?,
+        name,
+        lookup(&pairs(&pairing.keys, &binder.primary, &reference)?, &reference, false, complaint)?,
     ))
 }
 
-/// `a, b->c` pairs `a` with `a`, and `b` with `c`.
-fn mappings(list: &str) -> impl Iterator<Item = (&str, &str)> {
-    names(list)
-        .map(|name| name.split_once("->").map_or((name, name), |(our, their)| (our.trim(), their.trim())))
-}
-
 fn dataset_match(check: &Check, binder: &mut Binder) -> Result<Metric, BindError> {
-    let alias = argument(check, 0);
-    let (primary, reference) = (binder.primary.clone(), binder.reference(&alias)?.table);
-    let keys = pairs(mappings(&argument(check, 1)), &primary, &reference)?;
-    let compared = if check.arguments.len() > 2 {
-        pairs(mappings(&argument(check, 2)), &primary, &reference)?
-    } else {
-        let is_key = |column| keys.iter().any(|(_, key, _)| *key == ColumnPath::at(&primary.fields, column));
-        let others = primary.fields.iter().enumerate().filter(|(column, _)| !is_key(*column));
-        pairs(others.map(|(_, field)| (field.name().as_str(), field.name().as_str())), &primary, &reference)?
-    };
+    let pairing = Pairing::of(check, &binder.primary)?;
+    let (alias, key) = (&pairing.alias, pairing.key());
+    let (name, complaint) =
+        (format!("Dataset.{alias}.DatasetMatch"), format!("`{alias}` has no equal partner"));
+    let their_key = format!("in `{alias}`, the counterpart of {key}");
+    if let Some(measured) = binder.measured(check) {
+        let [ours, theirs] = measured.unpairable;
+        require_key(theirs == 0, &their_key).and_then(|()| require_key(ours == 0, &key))?;
+        return Ok(counted_elsewhere(name, complaint));
+    }
+    let (primary, reference) = (binder.primary.clone(), binder.reference(alias)?.table);
+    let keys = pairs(&pairing.keys, &primary, &reference)?;
+    let compared = pairs(&pairing.compared, &primary, &reference)?;
 
-    let key = listed(keys.iter().map(|(name, ..)| name));
     let theirs =
-        [Arc::new(KeyFrequencies::new(keys.iter().map(|(.., their)| their.clone()).collect(), None)?)];
+        [Arc::new(KeyFrequencies::new(keys.iter().map(|(.., their)| their.clone()).collect(), None, None)?)];
     KeyFrequencies::take_all(&theirs, &reference.records).map_err(BindError::Fatal)?;
-    require_key(&theirs[0], &format!("in `{alias}`, the counterpart of {key}"))?;
+    require_key(theirs[0].census()?.is_flawless(), &their_key)?;
 
-    let frequencies = binder.frequencies(check, keys.iter().map(|(_, our, _)| our.clone()).collect())?;
-    let lookup =
-        lookup(&[keys, compared].concat(), &reference, true, format!("`{alias}` has no equal partner"))?;
-    Ok(Metric::new(format!("Dataset.{alias}.DatasetMatch"), Partners { frequencies, key, lookup }))
+    let frequencies =
+        binder.frequencies(check, keys.iter().map(|(_, our, _)| our.clone()).collect(), None)?;
+    let lookup = lookup(&[keys, compared].concat(), &reference, true, complaint)?;
+    Ok(Metric::new(name, Partners { frequencies, key, lookup }))
 }
 
-fn require_key(frequencies: &KeyFrequencies, subject: &str) -> Result<(), RuleError> {
-    let counts = frequencies.counts()?;
-    if counts.repeated.is_empty() && !counts.nulls.any() {
-        return Ok(());
-    }
-    Err(RuleError::unfit(format!(
-        "{subject} has nulls or repeats, so records cannot be paired; match on a primary key"
-    )))
+fn require_key(is_key: bool, subject: &str) -> Result<(), RuleError> {
+    let flaw =
+        || format!("{subject} has nulls or repeats, so records cannot be paired; match on a primary key");
+    if is_key { Ok(()) } else { Err(RuleError::unfit(flaw())) }
 }
 
 /// With a key that is unique on both sides, a record has an equal partner if its key and values together are found.
@@ -164,9 +206,9 @@ struct Partners {
 }
 
 impl Accumulator for Partners {
-    fn observe(&self, batch: &RecordBatch, selected: &BooleanBuffer, state: &mut MetricState) -> Observed {
-        require_key(&self.frequencies, &self.key)?;
-        self.lookup.observe(batch, selected, state)
+    fn observe(&self, batch: &RecordBatch) -> Observed {
+        require_key(self.frequencies.census()?.is_flawless(), &self.key)?;
+        self.lookup.observe(batch)
     }
 
     fn read(&self, state: &MetricState, columns: &[String]) -> Result<Option<MetricValue>, RuleError> {

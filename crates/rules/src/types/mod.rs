@@ -5,6 +5,7 @@ mod completeness;
 mod compliance;
 mod custom_sql;
 mod data_type;
+mod distribution;
 mod file_selection;
 mod files;
 mod indirect;
@@ -21,12 +22,16 @@ mod values;
 use lakegate_dqdl::{Check, Condition, Number, Ordered, RuleType};
 use lakegate_model::text::{counted, listed, nearest};
 
+use crate::anomaly::MetricKind;
 use crate::definition::{ConditionOn, Definition};
 use crate::error::RuleError;
 
 pub(crate) use self::custom_sql::QUERY_METRIC;
 pub use self::data_type::is_date_format;
+pub(crate) use self::distribution::watched as bind_watched_distribution;
+pub use self::matching::Pairing;
 pub(crate) use self::temporal::resolve as resolve_instants;
+pub(crate) use self::values::texts;
 
 pub(crate) fn definition(rule_type: RuleType) -> &'static Definition {
     match rule_type {
@@ -59,7 +64,7 @@ pub(crate) fn definition(rule_type: RuleType) -> &'static Definition {
         RuleType::AggregateMatch => &aggregate_match::AGGREGATE_MATCH,
         RuleType::DetectAnomalies => &indirect::DETECT_ANOMALIES,
         RuleType::AllStatistics => &indirect::ALL_STATISTICS,
-        RuleType::Distribution => &indirect::DISTRIBUTION,
+        RuleType::Distribution => &distribution::DISTRIBUTION,
         RuleType::FileFreshness => &files::FILE_FRESHNESS,
         RuleType::FileSize => &files::FILE_SIZE,
         RuleType::FileUniqueness => &files::FILE_UNIQUENESS,
@@ -71,6 +76,18 @@ pub(crate) fn is_row_level(check: &Check) -> bool {
     let definition = definition(check.rule_type);
     let gives_a_number = definition.condition_on == ConditionOn::QueryResult && check.condition.is_some();
     definition.record_passes.is_some() && !gives_a_number
+}
+
+pub(crate) fn takes_groups(check: &Check) -> bool {
+    let watched = watched(check).ok().flatten();
+    let definition = definition(watched.as_ref().unwrap_or(check).rule_type);
+    definition.takes_groups && (definition.condition_on != ConditionOn::QueryResult || is_row_level(check))
+}
+
+/// Whether a group without records has a value for it, which is 0.
+pub(crate) fn is_volume(check: &Check) -> bool {
+    let watched = watched(check).ok().flatten();
+    definition(watched.as_ref().unwrap_or(check).rule_type).anomalies == Some(MetricKind::Volume)
 }
 
 /// The condition that is put on the metric, rather than on each value.

@@ -9,6 +9,7 @@ pub(super) use crate::definition::{ConditionOn, Definition};
 pub(super) use crate::error::{BindError, RuleError};
 pub(super) use crate::linter::Linter;
 pub(super) use crate::metric::{Accumulator, Metric, MetricValue, Observed};
+pub(super) use crate::observation::{Addends, Observation};
 pub(super) use crate::state::MetricState;
 
 /// The parser has seen to it that there are as many as the type takes.

@@ -14,7 +14,9 @@ const MARK: &str =
 fn section(rule_type: RuleType) -> String {
     let (Definition { dimension, measures, record_passes, metrics, .. }, signature) =
         (definition(rule_type), rule_type.signature());
-    let clauses = [(signature.takes_where, "where"), (signature.takes_threshold, "threshold")];
+    let takes_by = signature.is_rule && definition(rule_type).takes_groups;
+    let clauses =
+        [(signature.takes_where, "where"), (signature.takes_threshold, "threshold"), (takes_by, "by")];
     let clauses = clauses.into_iter().filter_map(|(takes, clause)| takes.then_some(clause));
     let places = [(signature.is_rule, "Rules"), (signature.is_analyzer, "Analyzers")];
     let facts = [

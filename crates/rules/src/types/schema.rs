@@ -5,6 +5,7 @@ use lakegate_model::{Column, ColumnType, find_column};
 use lakegate_sql::Pattern;
 
 use super::prelude::*;
+use crate::binder::Reference;
 
 pub(super) const ROW_COUNT: Definition = Definition {
     measures: "The number of records, without the malformed ones.",
@@ -15,22 +16,26 @@ pub(super) const ROW_COUNT: Definition = Definition {
 pub(super) const COLUMN_COUNT: Definition = Definition {
     measures: "The number of top-level columns in the data itself, whatever the stored schema has.",
     anomalies: Some(MetricKind::Exact),
+    takes_groups: false,
     ..Definition::new(Dimension::Consistency, "Dataset.*.ColumnCount", column_count)
 };
 
 pub(super) const COLUMN_EXISTS: Definition = Definition {
     measures: "Whether the data itself has the column. Here the letter case counts.",
+    takes_groups: false,
     ..Definition::new(Dimension::Completeness, "", column_exists)
 };
 
 pub(super) const COLUMN_NAMES_MATCH_PATTERN: Definition = Definition {
     measures: "Whether the regex is found, anywhere, in the name of every column.",
     lint: |check, linter| check.arguments.iter().for_each(|regex| linter.regex(&regex.text)),
+    takes_groups: false,
     ..Definition::new(Dimension::Validity, "Dataset.*.ColumnNamesPatternMatchRatio", names_match)
 };
 
 pub(super) const SCHEMA_MATCH: Definition = Definition {
     measures: "The share of columns that the reference has with the same name and type. Unequal column counts fail the rule.",
+    takes_groups: false,
     ..Definition::new(Dimension::Consistency, "Dataset.alias.SchemaMatch", schema_match)
 };
 
@@ -117,13 +122,22 @@ fn schema_match(check: &Check, binder: &mut Binder) -> Result<Metric, BindError>
 
 fn row_count_match(check: &Check, binder: &mut Binder) -> Result<Metric, BindError> {
     let alias = argument(check, 0);
-    let theirs = binder.reference(&alias)?.rows;
-    if theirs == 0 {
+    let Reference { table, rows } = binder.reference(&alias)?;
+    if rows == 0 {
         return Err(RuleError::unfit(format!("`{alias}` has no records")).into());
     }
+    let theirs = match &binder.grouping {
+        Some(grouping) => grouping.fold(&table, |all, _, mut counts| {
+            counts.count(all, |count| count);
+            Ok(())
+        })?,
+        None => vec![rows],
+    };
     Ok(Metric::new(format!("Dataset.{alias}.RowCountMatch"), move |state: &MetricState, _: &[String]| {
+        let theirs = theirs.get(state.group).copied().unwrap_or(0);
         let description =
             format!("found {}, and `{alias}` has {}", counted(state.selected, "record"), grouped(theirs));
-        Some(MetricValue::new(state.selected as f64 / theirs as f64, description))
+        let measured = MetricValue::new(state.selected as f64 / theirs as f64, description);
+        (state.selected + theirs > 0).then_some(MetricValue { is_flawed: theirs == 0, ..measured })
     }))
 }

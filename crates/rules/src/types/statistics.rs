@@ -1,4 +1,4 @@
-use lakegate_sql::column::{ColumnPath, present};
+use lakegate_sql::column::ColumnPath;
 
 use super::prelude::*;
 use crate::state::floats;
@@ -47,9 +47,11 @@ struct SumOrMean {
 }
 
 impl Accumulator for SumOrMean {
-    fn observe(&self, batch: &RecordBatch, selected: &BooleanBuffer, state: &mut MetricState) -> Observed {
-        state.totals[0].add(&self.column.read(batch)?, selected)?;
-        Ok(None)
+    fn observe(&self, batch: &RecordBatch) -> Observed {
+        Ok(Observation {
+            totals_of: [Some(Addends::of(&self.column.read(batch)?)?), None],
+            ..Observation::default()
+        })
     }
 
     fn read(&self, state: &MetricState, _: &[String]) -> Result<Option<MetricValue>, RuleError> {
@@ -81,14 +83,10 @@ struct Dispersion {
 }
 
 impl Accumulator for Dispersion {
-    fn observe(&self, batch: &RecordBatch, selected: &BooleanBuffer, state: &mut MetricState) -> Observed {
+    fn observe(&self, batch: &RecordBatch) -> Observed {
         let xs = floats(&self.x.read(batch)?)?;
         let ys = self.y.as_ref().map(|y| floats(&y.read(batch)?)).transpose()?;
-        let ys = ys.as_ref().unwrap_or(&xs);
-        for row in (&(selected & &present(&xs)) & &present(ys)).set_indices() {
-            state.spread.add(xs.value(row), ys.value(row));
-        }
-        Ok(None)
+        Ok(Observation { spread_of: Some([xs.clone(), ys.unwrap_or(xs)]), ..Observation::default() })
     }
 
     fn read(

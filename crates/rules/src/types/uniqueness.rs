@@ -5,8 +5,8 @@ use lakegate_model::text::{counted, listed};
 use super::prelude::*;
 use super::statistics;
 use crate::context::IsLoaded;
+use crate::groups::GroupId;
 use crate::keys::{Counts, KeyFrequencies};
-use crate::state::count;
 
 pub(super) const UNIQUENESS: Definition = Definition {
     measures: "Keys that occur once, divided by the records whose key is not wholly null.",
@@ -53,7 +53,7 @@ pub(super) const ENTROPY: Definition = Definition {
 fn frequencies(check: &Check, binder: &mut Binder) -> Result<Arc<KeyFrequencies>, RuleError> {
     let columns =
         arguments(check).iter().map(|name| binder.primary.column(name)).collect::<Result<_, _>>()?;
-    binder.frequencies(check, columns)
+    binder.frequencies(check, columns, binder.grouping.clone())
 }
 
 fn uniqueness(check: &Check, binder: &mut Binder) -> Result<Metric, BindError> {
@@ -61,6 +61,12 @@ fn uniqueness(check: &Check, binder: &mut Binder) -> Result<Metric, BindError> {
     let metric = if rule_type == RuleType::UniqueValueRatio { "UniqueValueRatio" } else { "Uniqueness" };
     let is_loaded =
         binder.checks.loaded.iter().find(|(scoped, _)| scoped == check).map(|(_, it)| Arc::clone(it));
+    if is_loaded.is_some() && binder.grouping.is_some() {
+        return Err(RuleError::new(
+            "a rule on the whole dataset takes no `by`; add those columns to its key",
+        )
+        .into());
+    }
     Ok(Metric::new(
         column_metric(&names, metric),
         Uniqueness { frequencies: frequencies(check, binder)?, is_loaded, names, rule_type },
@@ -75,27 +81,29 @@ struct Uniqueness {
 }
 
 impl Accumulator for Uniqueness {
-    fn observe(&self, batch: &RecordBatch, selected: &BooleanBuffer, state: &mut MetricState) -> Observed {
-        let counts = self.frequencies.counts()?;
-        if counts.repeated.is_empty() && !counts.nulls.any() && self.is_loaded.is_none() {
-            return Ok(Some(BooleanBuffer::new_set(batch.num_rows())));
+    fn observe(&self, batch: &RecordBatch) -> Observed {
+        let census = self.frequencies.census()?;
+        if self.is_loaded.is_none() && census.is_flawless() {
+            return Ok(BooleanBuffer::new_set(batch.num_rows()).into());
         }
-        let keys = self.frequencies.columns.read(batch)?;
-        let mut once = !&counts.repeated.find(&keys.keys)?;
-        if let Some(is_loaded) = &self.is_loaded {
-            let loaded = is_loaded(batch)?;
-            state.loaded += count(&(&(&loaded & &once) & selected));
-            once = &once & &!&loaded;
-        }
-        Ok(Some(match self.rule_type {
+        let keys = self.frequencies.keys(batch)?;
+        let mut once = !&census.repeated.find(&keys.keys)?;
+        let loaded = self.is_loaded.as_ref().map(|is_loaded| is_loaded(batch)).transpose()?;
+        let loaded = loaded.map(|loaded| &loaded & &once);
+        loaded.iter().for_each(|loaded| once = &once & &!loaded);
+        let blank = keys.blank();
+        let is_one_of_many = |row: usize| {
+            blank.value(row) && census.group(usize::from(keys.keys[row] as GroupId)).nulls.blank_keys > 1
+        };
+        let complies = match self.rule_type {
             RuleType::IsPrimaryKey => &once & &keys.complete(),
-            _ if counts.nulls.blank_keys > 1 => &once & &!&keys.blank(),
-            _ => once,
-        }))
+            _ => &once & &!&BooleanBuffer::collect_bool(blank.len(), is_one_of_many),
+        };
+        Ok(Observation { loaded, ..complies.into() })
     }
 
     fn read(&self, state: &MetricState, _: &[String]) -> Result<Option<MetricValue>, RuleError> {
-        let counts = self.frequencies.counts()?;
+        let counts = self.frequencies.census()?.group(state.group);
         let (total, noun) = match self.rule_type {
             RuleType::UniqueValueRatio => (counts.distinct(), "distinct value"),
             _ => (counts.keyed(), "record"),
@@ -117,12 +125,12 @@ impl Uniqueness {
     fn as_primary_key(&self, uniqueness: Option<MetricValue>, counts: &Counts, records: u64) -> MetricValue {
         let mut measured = uniqueness.unwrap_or_else(|| MetricValue::new(f64::NAN, ""));
         let mut flaws = Vec::from_iter((measured.value < 1.0).then(|| measured.description.clone()));
-        for (name, nulls) in self.names.iter().zip(&counts.nulls.by_column) {
+        for (name, nulls) in self.names.iter().zip((0..).map(|part| counts.nulls.in_part(part))) {
             if let Some(completeness) =
-                MetricValue::share(*nulls, records, "record", &format!("`{name}` is null"))
+                MetricValue::share(nulls, records, "record", &format!("`{name}` is null"))
             {
                 measured = measured.with(format!("Column.{name}.Completeness"), completeness.value);
-                flaws.extend((*nulls > 0).then_some(completeness.description));
+                flaws.extend((nulls > 0).then_some(completeness.description));
             }
         }
         MetricValue { is_flawed: !flaws.is_empty(), description: flaws.join("; "), ..measured }
@@ -141,8 +149,8 @@ struct Variety {
 }
 
 impl Accumulator for Variety {
-    fn read(&self, _: &MetricState, _: &[String]) -> Result<Option<MetricValue>, RuleError> {
-        let counts = self.frequencies.counts()?;
+    fn read(&self, state: &MetricState, _: &[String]) -> Result<Option<MetricValue>, RuleError> {
+        let counts = self.frequencies.census()?.group(state.group);
         if self.rule_type == RuleType::Entropy {
             return Ok((counts.keyed() > 0).then(|| statistics::statistic("entropy", counts.entropy())));
         }

@@ -16,9 +16,9 @@ use super::temporal;
 use crate::state::floats;
 
 pub(super) const COLUMN_LENGTH: Definition = Definition {
-    measures: "Whether the length of every text, in code points, meets the condition. A null has length 0.",
+    measures: "The share of texts whose length, in code points, meets the condition. A null has length 0. The share is a metric only beside a threshold.",
     record_passes: Some("its length meets the condition"),
-    metrics: "Column.c.MinimumLength Column.c.MaximumLength",
+    metrics: "Column.c.ColumnLength.Compliance Column.c.MinimumLength Column.c.MaximumLength",
     bind: length,
     ..COLUMN_VALUES
 };
@@ -89,7 +89,8 @@ fn length(check: &Check, binder: &mut Binder) -> Result<Metric, BindError> {
     });
     let column = binder.primary.column_of(&name, DataType::is_string, "text")?;
     let complaint = format!("the length of `{name}` is not `{condition}`");
-    Ok(Metric::new(None, Compliance::new(column, complaint, test).with_extremes(&name, "Length")))
+    let metric = check.threshold.as_ref().map(|_| format!("Column.{name}.ColumnLength.Compliance"));
+    Ok(Metric::new(metric, Compliance::new(column, complaint, test).with_extremes(&name, "Length")))
 }
 
 /// For analyzers: the extremes of numbers, or else of lengths.
@@ -108,7 +109,7 @@ fn extremes(check: &Check, binder: &mut Binder) -> Result<Metric, BindError> {
     Ok(Metric::new(None, accumulator.with_extremes(&name, if of_numbers { "" } else { "Length" })))
 }
 
-pub(super) fn texts(values: &ArrayRef) -> Result<StringArray, ArrowError> {
+pub(crate) fn texts(values: &ArrayRef) -> Result<StringArray, ArrowError> {
     Ok(lenient(values, &DataType::Utf8)?.as_string().clone())
 }
 

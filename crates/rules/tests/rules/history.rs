@@ -130,9 +130,9 @@ fn the_range_is_reported_and_later_points_have_no_part_in_it() {
     let judged = trial.rules("DetectAnomalies RowCount");
     assert_eq!(
         judged.message(),
-        "`Dataset.*.RowCount` is 4, below the expected range of 860.6 to 1,162 (from 5 earlier values)"
+        "`Dataset.*.RowCount` is 4, below the expected range of 951.2 to 1,051 (from 5 earlier values)"
     );
-    assert!(judged.report.rules[0].expected["Dataset.*.RowCount"].contains(900.0));
+    assert!(judged.report.rules[0].expected["Dataset.*.RowCount"].contains(960.0));
     trial.history[..3].iter_mut().for_each(|past| past.at += chrono::TimeDelta::days(1));
     assert!(trial.rules("DetectAnomalies RowCount").message().ends_with("2 of 3 earlier values"));
 }

@@ -43,9 +43,18 @@ fn the_example_of_each_rule_is_clean() {
 
 #[test]
 fn a_regex_with_the_doubled_backslashes_of_python_gets_a_warning() {
-    for (regex, count) in
-        [(r"\\d{5}", 1), (r"[\\w]+", 1), (r".*\\.org", 1), (r"\d{5}", 0), (r"C:\\data\\.*", 0), (r"\w\\d", 0)]
-    {
+    for (regex, count) in [
+        (r"\\d{5}", 1),
+        (r"[\\w]+", 1),
+        (r".*\\.org", 1),
+        (r"\\+1", 1),
+        (r"\\(0\\)", 1),
+        (r"a\\-b", 1),
+        (r"\\p{L}", 1),
+        (r"\d{5}", 0),
+        (r"C:\\data\\.*", 0),
+        (r"\w\\d", 0),
+    ] {
         let text = format!(r#"Rules = [ColumnValues a matches "{regex}"]"#);
         assert_eq!(findings(&text).len(), count, "{regex}");
     }

@@ -73,7 +73,8 @@ fn a_data_type_is_about_casts() {
     trial.rules(r#"ColumnDataType "v" = "integer""#).assert(Fail, &[2, 3, 4]);
     trial.rules(r#"ColumnDataType "v" != "LONG""#).assert(Fail, &[0, 1, 2]);
     trial.rules(r#"ColumnDataType "v" = "DATE" with format = "dd/MM""#).assert(Fail, &[0, 1, 2, 4]);
-    trial.rules(r#"ColumnDataType "v" = "STRING""#).assert(Error, &[]);
+    trial.rules(r#"ColumnDataType "v" = "STRING""#).assert(Fail, &[4]);
+    trial.rules(r#"ColumnDataType "v" = "TEXT""#).assert(Error, &[]);
 }
 
 #[test]

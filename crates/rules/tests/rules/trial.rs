@@ -7,7 +7,7 @@ use arrow::array::AsArray;
 use chrono::{DateTime, Utc};
 use lakegate_dqdl::Ruleset;
 use lakegate_model::{
-    Action, Expectation, HistoryPoint, Location, Outcome, ReadOptions, RowPolicy, SourceText,
+    Action, Expectation, HistoryPoint, Location, Outcome, ReadOptions, RowPolicy, RuleOptions, SourceText,
 };
 use lakegate_reader::{ReadError, Records, SchemaHints};
 use lakegate_rules::{Checks, Context, EvaluationError, Evaluator, Report, RowOutcomes};
@@ -44,6 +44,7 @@ pub(crate) struct Trial {
     pub(crate) files: Vec<Arc<dyn Object>>,
     pub(crate) history: Vec<HistoryPoint>,
     pub(crate) on_row_failure: RowPolicy,
+    pub(crate) options: RuleOptions,
     pub(crate) longest_history_asked: Cell<usize>,
 }
 
@@ -95,6 +96,7 @@ impl Trial {
 
     fn pass(&self, checks: &Checks, records: &Records) -> Result<Judged, EvaluationError> {
         let context = Context {
+            options: self.options,
             now: now(),
             data_time: now(),
             is_backfill: false,

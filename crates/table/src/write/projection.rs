@@ -18,7 +18,7 @@ pub struct Projection {
     /// For each leading column of the file, its position among the records' columns.
     sources: Vec<usize>,
     tags: bool,
-    source: Option<String>,
+    source: Option<provenance::Source>,
     pub columns: Vec<Column>,
     pub schema: SchemaRef,
 }
@@ -29,7 +29,7 @@ impl Projection {
         schema: &Schema,
         partition_columns: &[usize],
         tags: bool,
-        source: Option<String>,
+        source: Option<provenance::Source>,
     ) -> Result<Self, Hold> {
         if tags && let Some(column) = schema.columns.iter().find(|column| is_tag(column)) {
             let reason = format!(
@@ -64,7 +64,7 @@ impl Projection {
         Self::new(columns.collect(), true, None)
     }
 
-    fn new(columns: Vec<(usize, Column)>, tags: bool, source: Option<String>) -> Self {
+    fn new(columns: Vec<(usize, Column)>, tags: bool, source: Option<provenance::Source>) -> Self {
         let (sources, mut columns): (_, Vec<_>) = columns.into_iter().unzip();
         if tags {
             columns.extend(lakegate_model::tag_columns());

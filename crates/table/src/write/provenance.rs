@@ -19,8 +19,20 @@ pub(crate) fn is_name(name: &str) -> bool {
     find_column(NAMES.into_iter(), name).is_some()
 }
 
-/// `source` is the landing object, which in a replay from quarantine is not what is being read.
-pub fn values(source: &str, batch: &Batch) -> [ArrayRef; 2] {
+/// What a row's source is.
+#[derive(Debug, Clone)]
+pub enum Source {
+    /// The landing object, which in a replay from quarantine is not what is being read.
+    Object(String),
+    /// The part of a delivery that its batch is from.
+    Part,
+}
+
+pub(crate) fn values(source: &Source, batch: &Batch) -> [ArrayRef; 2] {
+    let source = match source {
+        Source::Object(object) => object,
+        Source::Part => &batch.source().to_string(),
+    };
     let rows = batch.records.num_rows();
     [
         Arc::new(StringArray::from_iter_values(repeat_n(source, rows))),

@@ -9,6 +9,7 @@ mod parquet {
     type Rival = crate::bucket::Rival<false>;
 
     mod corrections;
+    mod deliveries;
     mod duplicates;
     mod erasure;
     mod keys;
@@ -28,6 +29,7 @@ mod iceberg {
     type Rival = crate::bucket::Rival<true>;
 
     mod corrections;
+    mod deliveries;
     mod duplicates;
     mod erasure;
     mod keys;

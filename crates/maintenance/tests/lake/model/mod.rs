@@ -2,6 +2,7 @@
 
 mod bucket;
 mod changes;
+mod deliveries;
 mod folder;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use lakegate_audit::pushdown::{SqlEngine, Trino, evaluate};
 use lakegate_dqdl::Ruleset;
-use lakegate_model::HistoryPoint;
 use lakegate_model::services::{ServiceError, SqlDialect, SqlRow};
 use lakegate_model::{DeclaredColumn, Location, Outcome, ReadOptions, RowPolicy, SourceText};
 use lakegate_reader::{ReadError, Records, SchemaHints};
@@ -87,15 +86,7 @@ fn ruleset(text: &str) -> Ruleset {
 
 fn in_context<T>(work: impl FnOnce(&Context) -> T) -> T {
     let now = "2026-03-10T12:00:00Z".parse().unwrap();
-    work(&Context {
-        now,
-        data_time: now,
-        is_backfill: false,
-        reference: &|alias| Ok((alias == "other").then(records)),
-        files: &|_| Ok(Vec::new()),
-        history: &|_| Ok(Vec::<HistoryPoint>::new()),
-        is_sensitive: &|_| false,
-    })
+    work(&Context { reference: &|alias| Ok((alias == "other").then(records)), ..Context::isolated(now) })
 }
 
 fn locally(ruleset: &Ruleset, context: &Context) -> Report {
@@ -126,7 +117,7 @@ fn every_rule_that_compiles_agrees_with_the_local_engine_in_two_scans() {
     let (local, (remote, rows)) = in_context(|context| {
         (
             locally(&ruleset, context),
-            evaluate(&trino, &table("default", "agreement"), &ruleset, context).unwrap(),
+            evaluate(&trino, &table("default", "agreement"), &BTreeMap::new(), &ruleset, context).unwrap(),
         )
     });
     let summary = |report: &Report| -> Vec<String> {
@@ -155,8 +146,10 @@ fn an_empty_table_has_nothing_to_measure() {
     trino.query("CREATE TABLE IF NOT EXISTS default.empty (n bigint)").unwrap();
     let ruleset =
         ruleset(r#"Rules = [IsPrimaryKey "n", Variance "n" < 1, Sum "n" = 0, ColumnValues "n" > 0]"#);
-    let (report, rows) =
-        in_context(|context| evaluate(&trino, &table("default", "empty"), &ruleset, context)).unwrap();
+    let (report, rows) = in_context(|context| {
+        evaluate(&trino, &table("default", "empty"), &BTreeMap::new(), &ruleset, context)
+    })
+    .unwrap();
     let messages: Vec<_> = report.rules.iter().map(|rule| rule.message.as_deref()).collect();
     assert_eq!((rows, messages), (0, vec![Some("there are no records"); 4]));
 }
@@ -172,13 +165,15 @@ fn a_rule_that_cannot_run_there_is_an_error_of_its_own() {
         ]"#,
     );
     let trino = Loaded::new("refusals");
-    let (report, _) =
-        in_context(|context| evaluate(&trino, &table("default", "refusals"), &ruleset, context)).unwrap();
+    let (report, _) = in_context(|context| {
+        evaluate(&trino, &table("default", "refusals"), &BTreeMap::new(), &ruleset, context)
+    })
+    .unwrap();
     let (passing, errors) = report.rules.split_last().unwrap();
     assert_eq!(passing.outcome, Outcome::Pass);
     let reasons = [
         "`FileSize` cannot",
-        "`ReferentialIntegrity` cannot",
+        "`other` is no table",
         "`sha1(s)` cannot",
         "a query with more",
         "the engine rejects",
@@ -188,4 +183,29 @@ fn a_rule_that_cannot_run_there_is_an_error_of_its_own() {
         assert_eq!(rule.outcome, Outcome::Error);
         assert!(rule.message.as_ref().unwrap().starts_with(reason), "{rule:?}");
     }
+}
+
+#[test]
+#[ignore = "needs Trino: make test-trino"]
+fn joins_with_a_reference_agree_with_the_local_engine() {
+    let ruleset = ruleset(
+        r#"Rules = [
+            ReferentialIntegrity "n" "other.id" = 1, ReferentialIntegrity "id" "other.n" > 0.1 where "x > 1",
+            ReferentialIntegrity "id,n" "other.{n,n}" = 1, ReferentialIntegrity "x" "primary.n" = 1,
+            ReferentialIntegrity "id" "other.nope" = 1, ReferentialIntegrity "day" "other.stamp" = 1,
+            DatasetMatch "other" "id" = 1, DatasetMatch "other" "id" "n->id,s" = 1, DatasetMatch "other" "n->id" "s" = 1,
+            DatasetMatch "other" "id->n" "s" = 1, (DatasetMatch "other" "id" "id->n" = 1) or (IsComplete "s")
+        ]"#,
+    );
+    let (trino, name) = (Loaded::new("joins"), table("default", "joins"));
+    let references = [("other".to_owned(), name.clone())].into();
+    in_context(|context| {
+        let (remote, _) = evaluate(&trino, &name, &references, &ruleset, context).unwrap();
+        assert_eq!(remote.rules.len(), ruleset.rules.len());
+        locally(&ruleset, context)
+            .rules
+            .iter()
+            .zip(&remote.rules)
+            .for_each(|(here, there)| assert_eq!(here, there));
+    });
 }

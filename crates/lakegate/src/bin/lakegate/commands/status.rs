@@ -12,7 +12,7 @@ use crate::present::{self, Mood};
 
 const RECORDS_SHOWN: usize = 10;
 
-/// Show what is pending, held, failed, quarantined and paused, and when each dataset last loaded
+/// Show what is pending, held, late, failed, quarantined and paused, and when each dataset last loaded
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate status
@@ -20,8 +20,8 @@ const RECORDS_SHOWN: usize = 10;
   lakegate status orders --run 9f2c               one run, by a prefix of its id
   lakegate status --log                           who changed what, and why
 
-The exit status is 1 for as long as something is pending, held, failed or unfinished. Nothing is
-changed.")]
+The exit status is 1 for as long as something is pending, incomplete, held, late, failed or
+unfinished. Nothing is changed.")]
 pub(crate) struct ShowStatus {
     /// The dataset, or audits.NAME [default: all]
     dataset: Option<String>,

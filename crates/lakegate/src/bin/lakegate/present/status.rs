@@ -2,7 +2,9 @@ use std::io;
 
 use chrono::{DateTime, Utc};
 use console::style;
-use lakegate::{DatasetStatus, Held, Operation, Pause, RunResult, RunSummary, SubjectStatus, Unfinished};
+use lakegate::{
+    DatasetStatus, Held, Incomplete, Operation, Pause, RunResult, RunSummary, SubjectStatus, Unfinished,
+};
 use lakegate_model::text::{counted, grouped, printable};
 use lakegate_model::{HoldCause, Outcome};
 use serde_json::{Value, json};
@@ -20,8 +22,17 @@ pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<(
         return json(&document(subject));
     }
     let SubjectStatus { name: dataset, objects: status, failed } = subject;
-    let DatasetStatus { pending, held, quarantined, unapplied_changes, paused, unfinished, last_load } =
-        status;
+    let DatasetStatus {
+        pending,
+        incomplete,
+        late,
+        held,
+        quarantined,
+        unapplied_changes,
+        paused,
+        unfinished,
+        last_load,
+    } = status;
     let fact = |label: &str, text: &str| line(&format!("  {label:<12}{}", printable(text)));
     let more = |all: usize, shown: usize| match all.saturating_sub(shown) {
         0 => Ok(()),
@@ -47,9 +58,15 @@ pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<(
             ),
         )?;
     }
+    late.iter().try_for_each(|late| fact("late", &late.to_string()))?;
     paused.iter().try_for_each(|paused| fact("paused", &pause(paused)))?;
     pending.iter().take(PENDING_SHOWN).try_for_each(|object| fact("pending", &context.short(object)))?;
     more(pending.len(), PENDING_SHOWN)?;
+    for Incomplete { folder, since, reason } in incomplete.iter().take(HELD_SHOWN) {
+        fact("incomplete", &format!("{}  since {}", context.short(folder), time(*since)))?;
+        fact("", reason)?;
+    }
+    more(incomplete.len(), HELD_SHOWN)?;
     for held in held.iter().take(HELD_SHOWN) {
         fact(
             "held",
@@ -98,6 +115,8 @@ fn document(SubjectStatus { name: dataset, objects: status, failed }: &SubjectSt
             "way_out": remedy(dataset, held),
         })
     };
+    let incomplete =
+        |it: &Incomplete| json!({"folder": it.folder.to_string(), "since": it.since, "reason": it.reason});
     let failure = |result: &RunResult| {
         json!({
             "run_id": result.run_id,
@@ -115,6 +134,8 @@ fn document(SubjectStatus { name: dataset, objects: status, failed }: &SubjectSt
         "version": crate::JSON_VERSION,
         "dataset": dataset,
         "pending": status.pending.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "incomplete": status.incomplete.iter().map(incomplete).collect::<Vec<_>>(),
+        "late": status.late,
         "held": status.held.iter().map(held).collect::<Vec<_>>(),
         "failed": failed.iter().map(failure).collect::<Vec<_>>(),
         "quarantined": status.quarantined,
