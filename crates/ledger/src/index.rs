@@ -256,9 +256,14 @@ impl<'a> Ledger<'a> {
         }
         par_map(&wanted, |(key_id, sequence)| {
             let mut commit = self.read(key_id, *sequence)?;
-            // There may be very many, and the rules are most of each.
-            commit.result.rules.retain(|rule| rule.metrics.keys().any(|name| may_be_a_value(name)));
-            commit.result.rules.truncate(1);
+            // There may be very many, and the rules are most of each. One that an erasure must see is enough.
+            let rules = &mut commit.result.rules;
+            let by_group = rules.iter().position(|rule| !rule.groups.is_empty());
+            let telling = by_group.or_else(|| {
+                rules.iter().position(|rule| rule.metrics.keys().any(|name| may_be_a_value(name)))
+            });
+            *rules = Vec::from_iter(telling.map(|at| rules.swap_remove(at)));
+            rules.iter_mut().for_each(|rule| rule.groups = Vec::from_iter(rule.groups.pop()));
             Ok(commit)
         })
     }
