@@ -15,9 +15,9 @@ RULES = [
     'Completeness "email" > 0.9',
     'IsUnique "id"',
 ]
-RECORDS = f"""SELECT range AS id, 'store-' || hash(range) % {GROUPS} AS store, hash(range, 1) % 100000 / 100 AS amount,
-    md5(range::varchar)[:12] || '@example.org' AS email, TIMESTAMP '2026-01-01' + to_seconds(range) AS paid_at
-    FROM range({{rows}})"""
+RECORDS = f"""SELECT range AS id, 'store-' || hash(range) % {GROUPS} AS store,
+    hash(range, 1) % 100000 / 100 AS amount, md5(range::varchar)[:12] || '@example.org' AS email,
+    TIMESTAMP '2026-01-01' + to_seconds(range) AS paid_at FROM range({{rows}})"""
 
 
 def second_run(binary: Path, source: Path, rule: str) -> Reading:

@@ -49,7 +49,8 @@ def test_the_schedule_tells_of_what_does_not_come(emulator, deploy, publish):
     stack.put("quiet/listed/mon/0000_part_00", "id\n1\n")
     for _ in range(2):
         stack.invoke(stack.outputs["AuditFunction"], {"now": "2099-01-01T10:00:00Z", "upkeep": False})
-    assert inbox.wait_for("listed is late") and inbox.wait_for("it lacks `0001_part_00`")
+    assert inbox.wait_for("listed is late")
+    assert inbox.wait_for("it lacks `0001_part_00`")
     assert len(inbox.about("listed")) == 2
 
     last = stack.put("quiet/listed/mon/0001_part_00", "id\n2\n")

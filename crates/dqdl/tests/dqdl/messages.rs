@@ -131,7 +131,7 @@ fn rules_that_do_not_fit_their_type() {
       for example: `Completeness "email" > 0.9`
     Mean "a" > 1 with threshold > 0.9
       Error at <with threshold>: `Mean` takes no threshold
-      remove it; only `ColumnValues`, `ColumnDataType`, `CustomSql`, `FileFreshness`, `FileSize` take one
+      remove it; only `ColumnLength`, `ColumnValues`, `ColumnDataType`, `CustomSql`, `FileFreshness`, `FileSize` take one
     ColumnCount = 1 where "a"
       Error at <where>: `ColumnCount` takes no `where`
       remove it
