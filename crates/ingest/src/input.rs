@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use lakegate_config::Dataset;
+use lakegate_config::DeliveryMode;
 use lakegate_context::{DatasetContext, Error, HashingObject, Result};
 use lakegate_ledger::{Commit, ContentHash, Etag, KeyId, KeyState, Ledger, Marker};
 use lakegate_model::Location;
 use lakegate_store::{Entry, Object};
 
-use crate::delivery::{Choice, Folder, Parts, choose};
+use crate::delivery::{Choice, Folder, Parts, choose, restart_outer_runs};
 use crate::discover::{accepted_key, open_if_present, open_landed};
 use crate::run::RunOptions;
 
@@ -66,6 +67,9 @@ impl Input {
         if delivery.ledger_key(&folder.key) != key {
             return waits("its marker has only just come".to_owned());
         }
+        if !options.dry_run && delivery.mode == DeliveryMode::Append {
+            restart_outer_runs(cx, delivery, &folder)?;
+        }
         match choose(cx, delivery, &folder, state, options.reprocess.then_some(&named), None)? {
             Choice::Settled(marker) => Ok(Opened::Settled(marker, Etag::of(&folder.entry()))),
             Choice::Nothing => waits("it has no part that is left to gate".to_owned()),
@@ -87,7 +91,7 @@ impl Input {
                 &location,
                 &commit.key,
                 &state.without(&commit.content),
-                RunOptions::default(),
+                RunOptions { dry_run: true, ..RunOptions::default() },
             ) {
                 Ok(Opened::Input(input)) => Ok((input.content()? == commit.content).then_some(input)),
                 Ok(Opened::Settled(..)) | Err(Error::Incomplete(..)) => Ok(None),

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use lakegate_config::{Delivery, DeliveryMode, OnOverwrite};
 use lakegate_context::{DatasetContext, Result};
-use lakegate_ledger::{Commit, ContentHash, DeliveredParts, Etag, KeyId, KeyState, Ledger, Marker};
-use lakegate_store::par_map;
+use lakegate_ledger::{Commit, ContentHash, DeliveredParts, Etag, KeyId, KeyState, Ledger, Marker, Part};
+use lakegate_store::{Entry, par_map};
 
 use super::folder::{Folder, Found};
 use super::order::is_older;
+use super::overlap::{gated_elsewhere, outer_markers};
 use crate::discover::{final_marker, open_if_present};
 
 const CHANGED: &str =
@@ -84,6 +85,13 @@ pub(crate) fn choose<'s>(
     if folder.is_left_out {
         return Ok(Choice::Nothing);
     }
+    if delivery.mode == DeliveryMode::Snapshot
+        && let Some(other) = outer_markers(cx, delivery, folder)?.first().or(folder.inner_marker.as_ref())
+    {
+        return Ok(Choice::Waits(format!(
+            "`{other}` speaks for some of the same parts, so it is unclear which is the whole snapshot; delete one of the markers"
+        )));
+    }
     let (ledger, key_id) = (Ledger::of(cx), KeyId::of(delivery.ledger_key(&folder.key)));
     let markers: Vec<_> = state.latest_markers().filter(|marker| !marker.disposition.is_held()).collect();
     let commits = par_map(&markers, |marker| ledger.read(&key_id, marker.sequence))?;
@@ -105,6 +113,9 @@ pub(crate) fn choose<'s>(
             .map_or(Choice::Waits(lack), |run| Choice::Settled(run.marker)));
     }
     if folder.parts.is_empty() && !delivery.is_manifest {
+        if folder.inner_marker.is_some() && runs.is_empty() {
+            return Ok(Choice::Nothing);
+        }
         let over = runs.last().filter(|_| again.is_none());
         return Ok(over.map_or_else(
             || Choice::Waits(format!("it has its `{}`, and no part", delivery.marker)),
@@ -116,11 +127,26 @@ pub(crate) fn choose<'s>(
     }
 
     let all = if ledgers.is_none() { ledger.all()? } else { BTreeMap::new() };
+    let ledgers = ledgers.unwrap_or(&all);
     let is_gated_alone = |part: &Found| {
-        let state = ledgers.unwrap_or(&all).get(&KeyId::of(&part.key));
+        let state = ledgers.get(&KeyId::of(&part.key));
         state.is_some_and(|state| state.latest_markers().any(|marker| !marker.disposition.is_held()))
     };
-    let parts: Vec<_> = folder.parts.iter().filter(|part| !is_gated_alone(part)).cloned().collect();
+    let new: Vec<_> = folder.parts.iter().filter(|part| !is_known(part)).collect();
+    let elsewhere = gated_elsewhere(cx, delivery, folder, &new, ledgers)?;
+    let mut parts = Vec::new();
+    for part in folder.parts.iter().filter(|part| !is_gated_alone(part)) {
+        match elsewhere.get(&part.key).filter(|_| !is_known(part)) {
+            Some(gated) if is_same(cx, &gated.part, &part.entry)? => {}
+            Some(gated) if gated.is_loaded => {
+                return Ok(Choice::Waits(format!(
+                    "`{}` has changed since it was loaded with `{}`; retract that run first",
+                    part.key, gated.marker
+                )));
+            }
+            _ => parts.push(part.clone()),
+        }
+    }
     if parts.is_empty() && !folder.parts.is_empty() {
         return Ok(Choice::Nothing);
     }
@@ -136,14 +162,15 @@ fn compare<'s>(
     let present: HashMap<_, _> = folder.parts.iter().map(|part| (&part.key, &part.entry)).collect();
     let both: Vec<_> =
         delivery.parts.iter().filter_map(|part| Some((part, *present.get(&part.key)?))).collect();
-    let kept = par_map(&both, |(part, entry)| {
-        let content =
-            || open_if_present(cx, &entry.location)?.map(|object| ContentHash::of(&object)).transpose();
-        let is_same = part.etag == Etag::of(entry)
-            || (part.size == entry.size && content()?.as_ref() == Some(&part.content));
-        Ok::<_, lakegate_context::Error>((part.key.clone(), is_same))
-    })?;
+    let kept =
+        par_map(&both, |(part, entry)| is_same(cx, part, entry).map(|is_same| (part.key.clone(), is_same)))?;
     Ok(Run { marker, kept: kept.into_iter().collect(), delivery })
+}
+
+fn is_same(cx: DatasetContext, part: &Part, entry: &Entry) -> Result<bool> {
+    let content = || open_if_present(cx, &entry.location)?.map(|object| ContentHash::of(&object)).transpose();
+    Ok(part.etag == Etag::of(entry)
+        || (part.size == entry.size && content()?.as_ref() == Some(&part.content)))
 }
 
 fn taken(parts: Vec<Found>, on_overwrite: OnOverwrite) -> Taken {

@@ -30,6 +30,10 @@ pub(crate) struct Folder {
     pub(super) records: Option<u64>,
     /// It has data, all of which `include` or `exclude` leaves out.
     pub(super) is_left_out: bool,
+    /// That of a partition below it, which has taken the parts there.
+    pub(super) inner_marker: Option<String>,
+    /// Its manifest may count the header of each part as a record, as Redshift's does.
+    pub(super) counts_headers: bool,
 }
 
 #[derive(Clone)]
@@ -113,6 +117,8 @@ impl Folder {
             fault: None,
             records: None,
             is_left_out: false,
+            inner_marker: None,
+            counts_headers: false,
         };
         if !delivery.is_manifest {
             let owner = |part: &str| {
@@ -122,6 +128,10 @@ impl Folder {
                     .map(str::len)
             };
             let below = files.range(folder.to_owned()..).take_while(|(part, _)| part.starts_with(folder));
+            let is_inner = |other: &&String| {
+                *other != key && cx.dataset.is_marker(other) && folders_of(delivery, other).contains(&folder)
+            };
+            this.inner_marker = below.clone().map(|(other, _)| other).find(is_inner).cloned();
             let own = below.filter(|(part, _)| {
                 *part != key && !lakegate_model::is_hidden(part) && owner(part) == Some(folder.len())
             });
@@ -174,6 +184,7 @@ impl Folder {
             }
         }
         let all = found.len();
+        this.counts_headers = manifest.counts_headers;
         this.take(cx, found);
         this.records = manifest.records.filter(|_| this.parts.len() == all);
         Ok(Some(this))

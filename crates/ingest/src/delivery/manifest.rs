@@ -19,6 +19,7 @@ pub(super) struct Manifest {
     pub(super) parts: Vec<Listed>,
     /// In all of them.
     pub(super) records: Option<u64>,
+    pub(super) counts_headers: bool,
 }
 
 pub(super) fn parse(content: &[u8]) -> Result<Manifest, String> {
@@ -28,7 +29,7 @@ pub(super) fn parse(content: &[u8]) -> Result<Manifest, String> {
         of_json(&serde_json::from_str(text).map_err(|error| format!("it is not valid JSON: {error}"))?)?
     } else {
         let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        Manifest { parts: lines.map(of_line).collect(), records: None }
+        Manifest { parts: lines.map(of_line).collect(), records: None, counts_headers: false }
     };
     match manifest.parts.iter().find(|part| part.path.split('/').any(|name| name == "..")) {
         Some(part) => Err(format!("`{}` leads out of its folder", part.path)),
@@ -100,5 +101,6 @@ fn of_json(document: &Value) -> Result<Manifest, String> {
     Ok(Manifest {
         parts: list.iter().map(part).collect::<Result<_, String>>()?,
         records: count(document, &RECORDS)?,
+        counts_headers: list.iter().any(|entry| entry["meta"].is_object()),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use chrono::{DateTime, NaiveTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use lakegate_config::Dataset;
 
 /// Each is the key of a marker, and when that was written.
@@ -13,7 +13,7 @@ pub(super) fn is_older(dataset: &Dataset, one: (&str, DateTime<Utc>), other: (&s
     one.0 != other.0 && by_name.filter(|order| order.is_ne()).unwrap_or(one.1.cmp(&other.1)).is_lt()
 }
 
-/// For names that differ only in their numbers, and have no date with its year last.
+/// For names that differ only in their numbers, and have no date whose year may be last.
 fn by_numbers(one: &str, other: &str) -> Option<Ordering> {
     let words = |key: &str| {
         Vec::from_iter(key.split(|c: char| c.is_ascii_digit()).filter(|it| !it.is_empty()).map(str::to_owned))
@@ -21,11 +21,17 @@ fn by_numbers(one: &str, other: &str) -> Option<Ordering> {
     let numbers = |key: &str| {
         let all: Vec<_> =
             key.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).collect();
-        let is_day_first = all.windows(3).any(|it| it[0].len() <= 2 && it[1].len() <= 2 && it[2].len() == 4)
-            && all.iter().position(|digits| digits.len() >= 4) >= Some(2);
-        let is_packed = all
-            .iter()
-            .any(|digits| digits.len() == 8 && !digits.starts_with("20") && digits[4..].starts_with("20"));
+        let is_day_first =
+            all.windows(3).any(|it| it[0].len() <= 2 && it[1].len() <= 2 && matches!(it[2].len(), 2 | 4))
+                && all.iter().position(|digits| digits.len() >= 4).is_none_or(|year| year >= 2);
+        let is_packed =
+            all.iter().any(|digits| match digits.len() {
+                6 => ["%d%m%y", "%m%d%y"]
+                    .iter()
+                    .any(|pattern| NaiveDate::parse_from_str(digits, pattern).is_ok()),
+                8 => !digits.starts_with("20") && digits[4..].starts_with("20"),
+                _ => false,
+            }) && all.iter().find(|digits| digits.len() >= 4).is_some_and(|first| !first.starts_with("20"));
         all.iter()
             .map(|digits| digits.parse::<u128>().ok().filter(|_| !is_day_first && !is_packed))
             .collect::<Option<Vec<_>>>()
@@ -39,15 +45,21 @@ mod tests {
 
     #[test]
     fn only_names_that_cannot_be_misread_give_an_order() {
-        for (older, newer) in
-            [("v9/m", "v10/m"), ("dt=2026-01-31/m", "dt=2026-02-01/m"), ("20260131/m", "20260201/m")]
-        {
+        for (older, newer) in [
+            ("v9/m", "v10/m"),
+            ("dt=2026-01-31/m", "dt=2026-02-01/m"),
+            ("20260131/m", "20260201/m"),
+            ("20260131_101010/m", "20260131_111111/m"),
+            ("000009/m", "000010/m"),
+        ] {
             assert_eq!(by_numbers(older, newer), Some(Ordering::Less), "{older}");
         }
         for (one, other) in [
             ("wed/m", "thu/m"),
             ("31-01-2026/m", "01-02-2026/m"),
             ("31012026/m", "01022026/m"),
+            ("31-12-25/m", "01-01-26/m"),
+            ("311225/m", "010126/m"),
             ("7f3a/m", "19c4/m"),
         ] {
             assert_eq!(by_numbers(one, other), None, "{one}");

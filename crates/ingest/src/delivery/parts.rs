@@ -36,7 +36,26 @@ pub(crate) struct Parts {
     pub(crate) dialects: BTreeMap<Location, Dialect>,
     /// How they differ from their manifest.
     fault: Option<String>,
-    records: Option<u64>,
+    records: Option<Count>,
+}
+
+/// The records that a manifest promises.
+#[derive(Clone, Copy)]
+struct Count {
+    stated: u64,
+    /// False if some parts have no count, so that there may be more.
+    is_all: bool,
+    counts_headers: bool,
+}
+
+impl Count {
+    fn of(folder: &Folder, parts: &[Found]) -> Option<Self> {
+        let counts = || parts.iter().map(|part| part.stated.records);
+        let sum = counts().flatten().reduce(u64::saturating_add);
+        let whole = sum.filter(|_| counts().all(|count| count.is_some()));
+        let whole = whole.or(folder.records.filter(|_| parts.len() == folder.parts.len()));
+        Some(Self { stated: whole.or(sum)?, is_all: whole.is_some(), counts_headers: folder.counts_headers })
+    }
 }
 
 impl Parts {
@@ -71,18 +90,12 @@ impl Parts {
         });
         let whole =
             serde_json::json!([is_snapshot.then_some(&folder.key), folder.records, folder.fault]).to_string();
-        let stated = taken
-            .parts
-            .iter()
-            .map(|part| part.stated.records)
-            .sum::<Option<u64>>()
-            .filter(|_| !parts.is_empty());
         Ok(Self {
             entry: folder.entry(),
             content: taken
                 .content
                 .unwrap_or_else(|| ContentHash::of_text(&described.chain([whole]).collect::<String>())),
-            records: stated.or(folder.records.filter(|_| parts.len() == folder.parts.len())),
+            records: Count::of(folder, &taken.parts),
             fault: folder
                 .fault
                 .as_ref()
@@ -168,15 +181,18 @@ impl Parts {
         self.fault.as_deref().map(incomplete)
     }
 
-    /// The same afterwards. Redshift counts the header of each part as a record.
+    /// The same afterwards.
     pub(crate) fn miscount(&self, evaluation: &Evaluation) -> Option<Hold> {
-        let (stated, read) = (self.records.filter(|_| evaluation.hold.is_none())?, evaluation.rows.read);
-        let has_headers = evaluation.dialect.as_ref().is_some_and(Dialect::has_header);
-        let is_right = stated == read || (has_headers && stated == read + self.objects.len() as u64);
+        let Count { stated, is_all, counts_headers } = self.records.filter(|_| evaluation.hold.is_none())?;
+        let (read, has_headers) =
+            (evaluation.rows.read, evaluation.dialect.as_ref().is_some_and(Dialect::has_header));
+        let lines = if counts_headers && has_headers { read + self.objects.len() as u64 } else { read };
+        let is_right = if is_all { stated == read || stated == lines } else { stated <= lines };
         (!is_right).then(|| {
             incomplete(&format!(
-                "it has {}, where its manifest says {}",
+                "it has {}, where its manifest says {}{}",
                 counted(read, "record"),
+                if is_all { "" } else { "at least " },
                 grouped(stated)
             ))
         })

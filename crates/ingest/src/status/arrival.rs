@@ -61,9 +61,11 @@ pub(super) fn lateness(
         let time = summary.landed_at.or(summary.loaded_at);
         [&summary.key].into_iter().chain(&summary.markers).map(move |key| (key.clone(), time))
     });
-    let listed = landing.gated.iter().chain(&landing.pending).filter_map(|entry| {
-        Some((cx.dataset.source.key_of(&entry.location)?, Some(entry.modified).filter(|time| *time <= now)))
-    });
+    let seen = landing.gated.iter().map(|entry| (entry, Some(entry.modified).filter(|time| *time <= now)));
+    let pending = landing.pending.iter().map(|entry| (entry, Some(entry.modified.min(now))));
+    let listed = seen
+        .chain(pending)
+        .filter_map(|(entry, time)| Some((cx.dataset.source.key_of(&entry.location)?, time)));
     let mut days = BTreeMap::<_, Option<DateTime<Utc>>>::new();
     for (key, time) in gated.chain(listed) {
         let day = cx.dataset.source_layout.as_ref().and_then(|layout| layout.date_of(&key));

@@ -1,6 +1,7 @@
 //! The files of a folder as one run.
 
 use std::fs;
+use std::sync::Arc;
 
 use lakegate_context::Error;
 use lakegate_ingest::{dismiss, retract, status};
@@ -255,4 +256,87 @@ fn the_snapshots_that_were_current_stay_in_the_history() {
     deliver(&lake, "1", &[1]);
     deliver(&lake, "2", &[1, 2]);
     assert_eq!(deliver(&lake, "3", &[1, 2, 3]).score, Some(1.0));
+}
+
+#[test]
+fn a_part_under_two_markers_is_loaded_once() {
+    let lake = Lake::new(MARKER);
+    lake.land("a/x=1/1.csv", "id\n1\n");
+    lake.gate("a/_SUCCESS", "");
+    lake.land("a/x=1/_SUCCESS", "");
+    assert_eq!((lake.run(), waiting(&lake)), (vec![], vec![]));
+    deliver(&lake, "a/x=2", &[2]);
+    for marker in ["a/x=1/_SUCCESS", "a/x=2/_SUCCESS"] {
+        remove(&lake, marker);
+        lake.run();
+        lake.assert_ids(&[1, 2], &[], marker);
+    }
+    lake.land("a/x=2/2.csv", "id\n22\n");
+    assert_eq!(lake.run(), []);
+    assert!(waiting(&lake)[0].contains("since it was loaded with `a/x=2/_SUCCESS`"));
+}
+
+#[test]
+fn a_part_in_two_manifests_is_loaded_once() {
+    let lake = Lake::new(MANIFEST);
+    (1..=4).for_each(|id| lake.land(&format!("a/{id}.csv"), format!("id\n{id}\n")));
+    let url = |id| lake.root().join(format!("lake/landing/d/a/{id}.csv"));
+    for (folder, parts) in [
+        ("a/", json!(["1.csv"])),
+        ("", json!(["a/1.csv", "a/2.csv"])),
+        ("b/", json!([url(2), url(3)])),
+        ("c/", json!([url(3), url(4)])),
+    ] {
+        assert_eq!(lake.gate(&format!("{folder}manifest.json"), parts.to_string()).rows.read, 1, "{folder}");
+    }
+    lake.assert_ids(&[1, 2, 3, 4], &[], "");
+}
+
+#[test]
+fn a_count_is_not_made_up_by_headers_or_by_a_part_without_one() {
+    let lake = Lake::new(MANIFEST);
+    for (folder, parts) in [
+        ("a", json!([{"path": "1.csv", "rows": 2}, {"path": "2.csv", "rows": 2}])),
+        ("b", json!([{"path": "1.csv", "rows": 9}, "2.csv"])),
+    ] {
+        (1..=2).for_each(|id| lake.land(&format!("{folder}/{id}.csv"), format!("id\n{id}\n")));
+        let result = lake.gate(&format!("{folder}/manifest.json"), parts.to_string());
+        assert_eq!(result.hold.map(|hold| hold.cause), Some(HoldCause::Incomplete), "{folder}");
+    }
+}
+
+#[test]
+fn a_snapshot_with_markers_in_its_partitions_waits_for_a_choice() {
+    let lake = Lake::new(SNAPSHOTS);
+    land(&lake, "a/x=1", &[1]);
+    land(&lake, "a/x=2", &[2]);
+    land(&lake, "a", &[]);
+    assert_eq!(lake.run(), []);
+    assert!(waiting(&lake).iter().all(|reason| reason.ends_with("delete one of the markers")));
+    ["a/x=1/_SUCCESS", "a/x=2/_SUCCESS"].iter().for_each(|marker| remove(&lake, marker));
+    lake.run();
+    lake.assert_ids(&[1, 2], &[], "");
+}
+
+#[test]
+fn a_marker_that_comes_while_an_outer_one_is_gated_doubles_nothing() {
+    for pause in 0.. {
+        let lake = Arc::new(Lake::new(MARKER));
+        deliver(&lake, "a", &[1]);
+        lake.land("a/x=1/2.csv", "id\n2\n");
+        let rival = Arc::clone(&lake);
+        let store = Rigged::new(lake.root(), move |step| {
+            if step == pause {
+                rival.land("a/x=1/_SUCCESS", "");
+                rival.run();
+            }
+            true
+        });
+        lake.run_on(store).unwrap();
+        lake.run();
+        lake.assert_ids(&[1, 2], &[], &format!("at step {pause}"));
+        if !lake.root().join("lake/landing/d/a/x=1/_SUCCESS").exists() {
+            break;
+        }
+    }
 }
