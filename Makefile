@@ -19,7 +19,7 @@ SAM_FLAGS ?= --confirm-changeset
 FUNCTION ?= guard
 EVENT ?= infra/events/$(FUNCTION)/default.json
 
-.PHONY: demo test test-trino lint snapshots bench bench-corrections dist dist-stack build deploy invoke emulator emulator-deploy help
+.PHONY: demo test test-trino lint snapshots bench bench-corrections bench-keys bench-groups dist dist-stack build deploy invoke emulator emulator-deploy help
 .PHONY: test-rust test-python lint-python binaries release tools servers browser rust
 
 demo: binaries ## Gate the example files in ./demo
@@ -63,6 +63,12 @@ dist-stack: build ## Pack the template with the functions for ARCH into target/d
 
 bench: release .venv/bench/ready ## Time a release build beside DuckDB and Polars; BENCH_FLAGS=--help for more
 	.venv/bench/bin/python benches/run.py $(TARGET)/release/lakegate $(TARGET)/bench $(BENCH_FLAGS)
+
+bench-keys: release .venv/bench/ready ## Time a check against 100 million keys, and a merge beside DuckDB
+	.venv/bench/bin/python benches/keys.py $(TARGET)/release/lakegate $(TARGET)/bench
+
+bench-groups: release .venv/bench/ready ## Time rules by 10,000 groups beside the same rules without
+	.venv/bench/bin/python benches/groups.py $(TARGET)/release/lakegate $(TARGET)/bench
 
 bench-corrections: rust ## Time a correction and a retraction with 1,000 and with 100,000 loaded objects
 	cargo build $(RELEASE) --example corrections

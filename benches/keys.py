@@ -17,7 +17,8 @@ UPSERT = """upsert = { key = ["id"], latest_by = "seq", delete_when = "op = 'D'"
 COLUMNS = """md5(seq::varchar)[:12] || '@example.org' AS email, (hash(seq) % 100000) / 100 AS balance,
     TIMESTAMP '2026-01-01' + to_seconds(seq) AS updated_at"""
 # The cheapest rebuild: it trusts that no change is older than its row, and keeps no tombstones.
-REBUILD = """COPY (
+REBUILD = """SET enable_progress_bar = false;
+COPY (
     FROM '{table}' ANTI JOIN '{changes}' USING (id) UNION ALL BY NAME FROM '{changes}' WHERE op <> 'D'
 ) TO 'rebuilt.parquet'"""
 

@@ -20,7 +20,7 @@ class Reading:
 
 
 def measure(command: Sequence[str | Path], folder: Path) -> Reading:
-    """`command` prints results as `lakegate run --json` does."""
+    """`command` prints results as `lakegate run --json` or `merge --json` does."""
     with (folder / "printed").open("w+") as printed:
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, stdout=printed, stderr=subprocess.DEVNULL)
@@ -30,9 +30,10 @@ def measure(command: Sequence[str | Path], folder: Path) -> Reading:
         if process.returncode:
             raise SystemExit(f"{command} ended with status {process.returncode}")
         printed.seek(0)
-        return Reading(
-            seconds, usage.ru_maxrss // 1024, sum(json.loads(line)["rows"]["curated"] for line in printed)
-        )
+        counts = [json.loads(line)["rows"] for line in printed]
+        # A merge gives one number.
+        curated = sum(rows["curated"] for rows in counts if isinstance(rows, dict))
+        return Reading(seconds, usage.ru_maxrss // 1024, curated)
 
 
 def lake(folder: Path, objects: Sequence[Path], settings: str, rules: str) -> None:

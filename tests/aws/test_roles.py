@@ -150,7 +150,9 @@ def test_the_guard_cannot_read_outside_the_source(own):
 
 def test_the_roles_suffice_for_keys_and_upserts(own):
     own.guard(land(own, "in/current/a.csv"))
-    assert own.invoke(own.outputs["AuditFunction"], {"upkeep": False})["merged"]["current"]["rows"] == 2
+    # Other tests have taken the turns up to their own clocks.
+    event = {"now": "2200-01-01T00:00:00Z", "upkeep": False}
+    assert own.invoke(own.outputs["AuditFunction"], event)["merged"]["current"]["rows"] == 2
     before = own.keys("iceberg/current/data/")
     own.s3.put_object(Bucket="own-source", Key="in/current/a.csv", Body=b"id,total\n1,20\n")
     assert own.guard({"bucket": "own-source", "key": "in/current/a.csv"})["result"]["rows"]["curated"] == 1
