@@ -124,7 +124,7 @@ pub fn load_glue_ruleset(environment: &Environment, name: &str) -> Result<Rulese
     check_ruleset(&format!("{GLUE_SCHEME}{name}"), &text)
 }
 
-fn check_ruleset(name: &str, text: &str) -> Result<Ruleset> {
+pub fn check_ruleset(name: &str, text: &str) -> Result<Ruleset> {
     let mut ruleset = lakegate_dqdl::parse(&SourceText::new(name, text.trim_start_matches('\u{feff}')))?;
     let findings = lakegate_rules::lint(&ruleset);
     ruleset.warnings.extend(only_warnings(findings)?);

@@ -8,7 +8,7 @@ use crate::{Event, Options, Reading, Result, RunOutcome};
 /// What to evaluate data against.
 #[derive(Debug, Clone, Default)]
 pub struct Check {
-    /// A DQDL file, or `glue://NAME`. It replaces the rules of [`Reading::dataset`].
+    /// A DQDL file, `glue://NAME`, or the text of a ruleset. It replaces the rules of [`Reading::dataset`].
     pub rules: Option<String>,
     /// SQL predicates that every record must meet.
     pub expect: Vec<String>,

@@ -12,6 +12,8 @@ pub enum Format {
     Json,
     Parquet,
     Avro,
+    /// Arrow's IPC stream or file.
+    Arrow,
     /// An `.xlsx`, `.xlsb`, `.xls` or `.ods` workbook.
     Excel,
 }
@@ -24,6 +26,8 @@ impl Format {
         ("ndjson", Self::Json),
         ("parquet", Self::Parquet),
         ("avro", Self::Avro),
+        ("arrow", Self::Arrow),
+        ("feather", Self::Arrow),
         ("excel", Self::Excel),
         ("xlsx", Self::Excel),
     ];

@@ -130,7 +130,7 @@ impl Dialect {
 
     /// Whether its records are rows of typed values, and have no text.
     pub fn is_columnar(&self) -> bool {
-        matches!(self.format, Format::Parquet | Format::Avro)
+        matches!(self.format, Format::Parquet | Format::Avro | Format::Arrow)
     }
 
     pub(crate) fn delimiter(&self) -> Option<char> {

@@ -18,6 +18,7 @@ mod format;
 mod hints;
 mod infer;
 mod input;
+mod ipc;
 mod json;
 mod json_rows;
 mod key_columns;

@@ -2,7 +2,7 @@ mod crawlers;
 mod stored;
 
 use lakegate_config::{Dataset, GLUE_SCHEME};
-use lakegate_config_store::{load_glue_ruleset, load_ruleset};
+use lakegate_config_store::{check_ruleset, load_glue_ruleset, load_ruleset};
 use lakegate_dqdl::Ruleset;
 use lakegate_model::text::counted;
 use lakegate_model::{Diagnostic, Diagnostics, Location, Severity};
@@ -41,7 +41,8 @@ pub fn validate(options: &Options, online: bool) -> Result<Validation> {
 /// Checks one DQDL file, or `glue://NAME`.
 pub fn validate_rules(options: &Options, file: &str) -> Result<Validation> {
     load_rules(options, file).map_or_else(Validation::invalid, |ruleset| {
-        let summary = format!("{file} is valid: {}", counted(ruleset.rules.len() as u64, "rule"));
+        let name = if is_inline(file) { "the ruleset" } else { file };
+        let summary = format!("{name} is valid: {}", counted(ruleset.rules.len() as u64, "rule"));
         Ok(Validation { summary: Some(summary), findings: ruleset.warnings })
     })
 }
@@ -50,8 +51,14 @@ pub(crate) fn load_rules(options: &Options, file: &str) -> Result<Ruleset> {
     let environment = options.environment();
     Ok(match file.strip_prefix(GLUE_SCHEME) {
         Some(name) => load_glue_ruleset(&environment, name)?,
+        None if is_inline(file) => check_ruleset("--rules", file)?,
         None => load_ruleset(&*environment.store, &options.locate(file)?, file)?,
     })
+}
+
+/// Every ruleset has a list after an equals sign, and no path does.
+fn is_inline(rules: &str) -> bool {
+    rules.split('=').skip(1).any(|rest| rest.trim_start().starts_with('['))
 }
 
 /// Fails if the config contradicts a stored table, as `validate --online` does. Warnings go to the observer.

@@ -40,7 +40,7 @@ impl Budget {
         self.times(12)
     }
 
-    /// For the unpacked pages of all columns.
+    /// For the unpacked pages of all columns, or a record batch.
     pub(crate) fn page_bytes(self) -> usize {
         self.times(32)
     }

@@ -8,7 +8,9 @@ mod weight;
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
+use arrow::array::{ArrayRef, FixedSizeBinaryArray, StringArray};
 use arrow::datatypes::Schema;
 use bytes::Buf;
 use lakegate_model::text::grouped;
@@ -54,6 +56,15 @@ pub(crate) fn varint(bytes: &mut impl Buf) -> Option<u64> {
 /// A number whose lowest bit is its sign.
 pub(crate) fn zigzag(number: u64) -> i64 {
     (number >> 1).cast_signed() ^ -(number & 1).cast_signed()
+}
+
+/// Glue has no type for UUIDs. As text they can be compared with what people type.
+pub(crate) fn uuids_as_text(ids: &FixedSizeBinaryArray) -> ArrayRef {
+    let dash = |at| if matches!(at, 4 | 6 | 8 | 10) { "-" } else { "" };
+    let spelt = |id: &[u8]| -> String {
+        id.iter().enumerate().map(|(at, byte)| format!("{}{byte:02x}", dash(at))).collect()
+    };
+    Arc::new(ids.iter().map(|id| id.map(spelt)).collect::<StringArray>())
 }
 
 pub(crate) fn too_deep(limits: Limits) -> Abort {

@@ -17,7 +17,7 @@ const SIGNATURES: &[(&[u8], &str, &str)] = &[
     (b"7z\xbc\xaf", "a 7-Zip archive", UNPACK),
     (b"Rar!\x1a", "a RAR archive", UNPACK),
     (b"\x04\x22\x4d\x18", "an LZ4 archive", UNPACK),
-    (b"ARROW1", "an Arrow file", EXPORT),
+    (b"FEA1\0", "a Feather file of version 1", EXPORT),
     (b"SQLite format 3\0", "a SQLite database", EXPORT),
     (b"PARE\x15", "an encrypted Parquet file", "write it without Parquet's own encryption"),
     (b"\xff\xfe\0\0", "text in UTF-32", "save it as UTF-8"),

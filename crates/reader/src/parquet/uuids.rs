@@ -1,11 +1,11 @@
-//! UUIDs, which Glue has no type for. As text they can be compared with what people type.
-
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
+use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Schema;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::basic::LogicalType;
+
+use crate::columnar::uuids_as_text;
 
 /// `batch` with its top-level UUID columns as text.
 pub(super) fn as_text(batch: RecordBatch, metadata: &ArrowReaderMetadata) -> RecordBatch {
@@ -19,9 +19,7 @@ pub(super) fn as_text(batch: RecordBatch, metadata: &ArrowReaderMetadata) -> Rec
     }
     let columns = batch.columns().iter().zip(are_uuids).map(|(column, is_uuid)| {
         match column.as_fixed_size_binary_opt() {
-            Some(ids) if is_uuid => {
-                Arc::new(ids.iter().map(|id| id.map(spelt)).collect::<StringArray>()) as ArrayRef
-            }
+            Some(ids) if is_uuid => uuids_as_text(ids),
             _ => Arc::clone(column),
         }
     });
@@ -30,9 +28,4 @@ pub(super) fn as_text(batch: RecordBatch, metadata: &ArrowReaderMetadata) -> Rec
     let fields = fields.map(|(field, column)| (**field).clone().with_data_type(column.data_type().clone()));
     let schema = Schema::new(fields.collect::<Vec<_>>());
     RecordBatch::try_new(schema.into(), columns).expect("the columns keep their length")
-}
-
-fn spelt(id: &[u8]) -> String {
-    let dash = |at| if matches!(at, 4 | 6 | 8 | 10) { "-" } else { "" };
-    id.iter().enumerate().map(|(at, byte)| format!("{}{byte:02x}", dash(at))).collect()
 }

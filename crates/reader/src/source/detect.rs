@@ -11,6 +11,7 @@ use crate::error::Abort;
 use crate::format::FormatReader;
 use crate::infer::Observer;
 use crate::input::{Charset, Spool, Stage, Stream, foreign_format, peek, unpacked};
+use crate::ipc::{self, IpcFile};
 use crate::json::Json;
 use crate::parquet::{Parquet, Viewed};
 use crate::{Dialect, SchemaHints, workbook};
@@ -54,25 +55,28 @@ impl Source {
 
         let (content, compression) = unpacked(&**object)?;
         let (head, content) = peek(content, 512)?;
+        let whole = || -> Result<Arc<dyn Object>, Abort> {
+            Ok(if compression.is_empty() {
+                Arc::clone(object)
+            } else {
+                Arc::new(Spool::unpacking(&**object)?)
+            })
+        };
         let mut source = match binary_format(&head, observer.options.format)? {
             Some(_) if known.cdc(observer.options) == Some(Cdc::Debezium) => {
                 let reason = "Debezium's events are read from JSON only; have the sink write that";
                 return Err(Abort::Unreadable(reason.into()));
             }
-            Some(Format::Parquet) => {
-                let whole = if compression.is_empty() {
-                    Arc::clone(object)
-                } else {
-                    Arc::new(Spool::unpacking(&**object)?)
-                };
-                Self::new(
-                    object,
-                    Parquet::open(whole, known.limits_of_rows(observer.options.limits))?,
-                    Format::Parquet,
-                )
-            }
+            Some(Format::Parquet) => Self::new(
+                object,
+                Parquet::open(whole()?, known.limits_of_rows(observer.options.limits))?,
+                Format::Parquet,
+            ),
             Some(Format::Avro) => {
                 Self::new(object, AvroFile::open(&**object, observer.options.limits)?, Format::Avro)
+            }
+            Some(Format::Arrow) => {
+                Self::new(object, IpcFile::open(whole()?, observer.options.limits)?, Format::Arrow)
             }
             Some(_) => Self::of_workbook(object, observer, known)?,
             None => Self::of_text(object, content, configured, observer, known)?,
@@ -152,6 +156,7 @@ fn binary_format(head: &[u8], configured: Option<Format>) -> Result<Option<Forma
         Some(rest) => (!rest.first().is_some_and(is_text) || configured == Some(Format::Parquet))
             .then_some(Format::Parquet),
         None if head.starts_with(avro::SIGNATURE) => Some(Format::Avro),
+        None if ipc::begins(head) => Some(Format::Arrow),
         None => workbook::may_be_workbook(head).then_some(Format::Excel),
     };
     let wanted =

@@ -6,6 +6,7 @@ mod avro;
 mod aws_logs;
 mod compression;
 mod csv;
+mod ipc;
 mod json;
 mod later_files;
 mod layout;

@@ -19,6 +19,7 @@ use crate::present::{self, Mood};
 #[command(after_help = "Examples:
   lakegate check orders.csv --rules orders.dqdl
   lakegate check orders.jsonl --expect \"customer.address.country = 'USA'\" --expect 'total > 0'
+  lakegate check - --rules 'Rules = [ IsUnique \"id\" ]' < orders.arrow
   lakegate check exports/ --rules orders.dqdl --reference customers=customers.parquet
   lakegate check orders.csv --rules orders.dqdl --rows-out rows.jsonl
   lakegate check new.csv --dataset orders      what `run` would do with this file
@@ -42,7 +43,7 @@ pub(crate) struct Check {
         ]
     )]
     recent: Option<NonZero<usize>>,
-    /// A DQDL ruleset: a file, or glue://NAME
+    /// A DQDL ruleset: a file, glue://NAME, or the text itself
     #[arg(long, value_name = "FILE")]
     rules: Option<String>,
     /// A SQL predicate that every record must meet; may be repeated

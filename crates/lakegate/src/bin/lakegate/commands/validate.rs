@@ -19,7 +19,7 @@ use crate::{Status, present};
   lakegate validate --rules orders.dqdl
   lakegate validate --schema > lakegate.schema.json")]
 pub(crate) struct Validate {
-    /// Check only this DQDL file, or glue://NAME; no config is needed
+    /// Check only this DQDL file, glue://NAME or text; no config is needed
     #[arg(long, value_name = "FILE")]
     rules: Option<String>,
     /// Ask AWS for the stored schemas of a lake on S3; those in a folder are always read
