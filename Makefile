@@ -19,7 +19,7 @@ SAM_FLAGS ?= --confirm-changeset
 FUNCTION ?= guard
 EVENT ?= infra/events/$(FUNCTION)/default.json
 
-.PHONY: demo test test-trino lint snapshots bench bench-corrections bench-keys bench-groups dist dist-stack build deploy invoke emulator emulator-deploy help
+.PHONY: demo test test-trino lint snapshots bench bench-corrections bench-keys bench-groups bench-frames wheel dist dist-stack build deploy invoke emulator emulator-deploy help
 .PHONY: test-rust test-python lint-python binaries release tools servers browser rust
 
 demo: binaries ## Gate the example files in ./demo
@@ -47,7 +47,7 @@ lint: rust lint-python ## Check format, style and the template
 lint-python: .venv/test/ready .venv/lint/ready
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
-	$(TOOLS)/mypy --strict --cache-dir .venv/test/cache benches infra/impact-action infra/emulator_deploy.py
+	$(TOOLS)/mypy --strict --cache-dir .venv/test/cache python benches infra/impact-action infra/emulator_deploy.py
 	.venv/lint/bin/cfn-lint template.yaml
 
 snapshots: binaries .venv/test/ready ## Renew the snapshots of the interface; then read the diff
@@ -57,6 +57,9 @@ snapshots: binaries .venv/test/ready ## Renew the snapshots of the interface; th
 
 dist: release ## Pack a release build for this machine into target/dist/
 	infra/pack.sh "$(TARGET)/release/lakegate" "$(TARGET)/dist"
+
+wheel: rust .venv/wheel/ready ## Build the Python package for this machine into target/dist/; WHEEL_FLAGS are maturin's
+	PATH="$(CURDIR)/.venv/wheel/bin:$$PATH" maturin build --release --out $(TARGET)/dist $(WHEEL_FLAGS)
 
 dist-stack: build ## Pack the template with the functions for ARCH into target/dist/
 	infra/pack_stack.sh target/lambda $(ARCH) "$(TARGET)/dist"
@@ -69,6 +72,10 @@ bench-keys: release .venv/bench/ready ## Time a check against 100 million keys, 
 
 bench-groups: release .venv/bench/ready ## Time rules by 10,000 groups beside the same rules without
 	.venv/bench/bin/python benches/groups.py $(TARGET)/release/lakegate $(TARGET)/bench
+
+bench-frames: wheel .venv/frames/ready ## Time `check` and `split` beside pandera, dataframely and Great Expectations
+	.venv/frames/bin/pip install --quiet --force-reinstall --no-index --find-links $(TARGET)/dist lakegate
+	.venv/frames/bin/python benches/frames.py
 
 bench-corrections: rust ## Time a correction and a retraction with 1,000 and with 100,000 loaded objects
 	cargo build $(RELEASE) --example corrections
@@ -98,12 +105,12 @@ help: ## List the targets
 
 # `--workspace` and `--examples` select the features that the tests select, so that dependencies are built once.
 binaries: rust
-	cargo build --locked --workspace --bins --examples
+	cargo build --locked --workspace --lib --bins --examples
 
 release: rust
 	cargo build $(RELEASE) --bin lakegate
 
-tools: browser .venv/test/ready .venv/emu/ready .venv/sam/ready
+tools: browser .venv/test/ready .venv/emu/ready .venv/sam/ready .venv/airflow/ready .venv/dagster/ready
 
 servers: .venv/trino/ready .venv/seaweedfs/ready
 

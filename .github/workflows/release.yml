@@ -51,6 +51,35 @@ jobs:
           path: target/dist/
           if-no-files-found: error
 
+  wheel:
+    needs: version
+    strategy:
+      matrix:
+        include:
+          - {runner: ubuntu-24.04, flags: --zig --compatibility manylinux2014}
+          - {runner: ubuntu-24.04-arm, flags: --zig --compatibility manylinux2014}
+          - {runner: macos-15, flags: ""}
+    runs-on: ${{ matrix.runner }}
+    env:
+      RUSTUP_TOOLCHAIN: ${{ needs.version.outputs.rust }}
+      WHEEL_FLAGS: ${{ matrix.flags }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: make wheel
+      - name: Run the demo from the wheel
+        run: |
+          python3 -m venv "$RUNNER_TEMP/venv"
+          "$RUNNER_TEMP/venv/bin/pip" install target/dist/*.whl
+          examples/demo.sh "$RUNNER_TEMP/venv/bin/lakegate" "$RUNNER_TEMP/demo"
+      - uses: actions/upload-artifact@v5
+        with:
+          name: wheel-${{ matrix.runner }}
+          path: target/dist/
+          if-no-files-found: error
+
   lambda:
     needs: version
     strategy:
@@ -84,7 +113,7 @@ jobs:
           if-no-files-found: error
 
   publish:
-    needs: [archive, lambda]
+    needs: [archive, wheel, lambda]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

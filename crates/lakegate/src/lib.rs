@@ -28,6 +28,8 @@ mod alerting;
 mod backlog;
 mod batch;
 mod check;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod corrections;
 mod delivery;
 pub mod doctor;
@@ -38,6 +40,7 @@ mod init;
 mod inspect;
 mod lake;
 pub mod lineage;
+mod load;
 mod migration;
 mod operations;
 mod options;
@@ -62,9 +65,10 @@ pub use lakegate_maintenance::{
     Compacted, Compaction, Counts, Erasure, ErasureReport, Hop, MigrateOptions, Migrated, Reconciliation,
 };
 pub use lakegate_model::{Location, RunResult};
-pub use lakegate_pipeline::{RunOutcome, Summary};
+pub use lakegate_pipeline::{Keep, RunOutcome, Summary};
 pub use lakegate_privacy::{MASKED, Sample};
 pub use lakegate_query::diff::{Comparison, Row, RowCounts, RowDifference};
+pub use lakegate_reader::write_arrow_stream;
 pub use lakegate_results::Acceptance;
 pub use lakegate_results::operations::Operation;
 
@@ -84,4 +88,4 @@ pub use self::recent::{Rechecked, Verdict};
 pub use self::schedule::{Scheduled, Timing};
 pub use self::sql::{SqlOutput, export, sql};
 pub use self::status::{LakeStatus, RunStatus, SubjectStatus};
-pub use self::validate::{Validation, validate, validate_rules};
+pub use self::validate::{Validation, parse_rules, validate, validate_rules};

@@ -16,17 +16,30 @@ use lakegate_table::{ParquetFile, Projection};
 
 use crate::route::{RoutedBatch, Sink};
 
+/// What a check keeps of each record, in memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    /// Only `DataQualityRulesFail`.
+    Failures,
+    /// Its values, and the four columns.
+    Records,
+}
+
+const FAILURES: &str = "DataQualityRulesFail";
+
 /// The destination of a check. Without a target it writes nothing.
 pub(crate) struct RowsOut<'a> {
     store: &'a Arc<dyn Store>,
     target: Option<&'a Location>,
     columns: Columns,
     file: Option<File>,
+    pub(crate) kept: Option<Vec<RecordBatch>>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Columns {
-    projection: Projection,
+    /// None for the failures alone.
+    projection: Option<Projection>,
     mask: Mask,
     /// Those of the projection, once they are masked.
     masked: SchemaRef,
@@ -59,13 +72,20 @@ impl<'a> RowsOut<'a> {
     pub(crate) fn new(
         store: &'a Arc<dyn Store>,
         target: Option<&'a Location>,
+        keep: Option<Keep>,
         schema: &Schema,
         mask: &Mask,
     ) -> Self {
         let mask = mask.fitted_to_schema(schema);
-        let masked = Projection::tagged(&mask.schema(schema)).schema;
-        let columns = Columns { projection: Projection::tagged(schema), mask, masked };
-        Self { store, target, columns, file: None }
+        let mut masked = Projection::tagged(&mask.schema(schema)).schema;
+        let has_records = target.is_some() || keep != Some(Keep::Failures);
+        if !has_records {
+            let failures = masked.fields().iter().filter(|field| field.name() == FAILURES).cloned();
+            masked = arrow::datatypes::Schema::new(Vec::from_iter(failures)).into();
+        }
+        let kept = keep.map(|_| vec![RecordBatch::new_empty(masked.clone())]);
+        let columns = Columns { projection: has_records.then(|| Projection::tagged(schema)), mask, masked };
+        Self { store, target, columns, file: None, kept }
     }
 
     pub(crate) fn finish(mut self) -> Result<Option<Location>> {
@@ -93,17 +113,18 @@ impl Sink for RowsOut<'_> {
     type Encoded = Option<RecordBatch>;
 
     fn encoder(&self) -> Self::Encoder {
-        self.target.map(|_| self.columns.clone())
+        (self.target.is_some() || self.kept.is_some()).then(|| self.columns.clone())
     }
 
     fn encode(columns: &Self::Encoder, routed: &RoutedBatch) -> Result<Self::Encoded> {
         let Some(Columns { projection, mask, masked }) = columns else { return Ok(None) };
-        let typed = projection.select(
-            routed.batch,
-            || routed.outcomes.tag_columns(),
-            &BooleanBuffer::new_set(routed.curated.len()),
-        )?;
-        let typed = mask.batch(&typed, masked)?;
+        let typed = match projection {
+            Some(projection) => {
+                let all = BooleanBuffer::new_set(routed.curated.len());
+                mask.batch(&projection.select(routed.batch, || routed.outcomes.tag_columns(), &all)?, masked)?
+            }
+            None => RecordBatch::try_new(masked.clone(), vec![routed.outcomes.failure_column()])?,
+        };
         let rejected = &routed.batch.rejected;
         if rejected.is_empty() {
             return Ok(Some(typed));
@@ -118,6 +139,7 @@ impl Sink for RowsOut<'_> {
 
     fn write(&mut self, batch: Self::Encoded) -> Result<()> {
         self.file = self.take_file()?;
+        self.kept.iter_mut().for_each(|kept| kept.extend(batch.clone()));
         match (&mut self.file, batch) {
             (Some(File::Parquet(file)), Some(batch)) => file.write(&batch),
             (Some(File::JsonLines(upload)), Some(batch)) => {
@@ -144,7 +166,7 @@ fn malformed_rows(schema: &SchemaRef, rejected: &[Rejected], mask: &Mask) -> Res
         };
         match (field.name().as_str(), field.data_type()) {
             ("DataQualityEvaluationResult", _) => Arc::new(StringArray::from(vec!["Failed"; rejected.len()])),
-            ("DataQualityRulesFail", DataType::List(item)) => lists(item, |record| &record.reasons),
+            (FAILURES, DataType::List(item)) => lists(item, |record| &record.reasons),
             ("DataQualityRulesPass" | "DataQualityRulesSkip", DataType::List(item)) => lists(item, |_| &[]),
             (_, other) => new_null_array(other, rejected.len()),
         }

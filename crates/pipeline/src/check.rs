@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use lakegate_config::{Config, Dataset, OnOverwrite};
 use lakegate_context::{DatasetContext, Environment, Result, run_id, watched};
 use lakegate_keys::{Asker, Definitions, KeyIndex};
@@ -9,7 +10,7 @@ use lakegate_privacy::{Mask, current_suppressions};
 use lakegate_store::Object;
 use lakegate_table::{TableState, key_columns};
 
-use crate::annotated::RowsOut;
+use crate::annotated::{Keep, RowsOut};
 use crate::decision::RunInfo;
 use crate::evaluate::Pipeline;
 use crate::input::{event_time, known_to, open_data};
@@ -30,6 +31,15 @@ pub struct Check<'a> {
 
 impl Check<'_> {
     pub fn run(&self, environment: &Environment) -> Result<RunOutcome> {
+        Ok(self.run_keeping(environment, None)?.0)
+    }
+
+    /// Also gives a row for each record, in at least one batch, unless the data is held before it is judged.
+    pub fn run_keeping(
+        &self,
+        environment: &Environment,
+        keep: Option<Keep>,
+    ) -> Result<(RunOutcome, Vec<RecordBatch>)> {
         let Self { data, dataset, config, .. } = *self;
         let store = &environment.store;
         let mut info = RunInfo::new(environment.now(), config.map(|_| dataset), data);
@@ -75,13 +85,14 @@ impl Check<'_> {
             is_first: table.as_ref().is_none_or(TableState::is_new),
             table: cx.zip(table.as_ref().map(TableState::metadata)),
         };
-        let (mut evaluation, sink) =
-            pipeline.run(|schema, _| RowsOut::new(store, rows_out, schema, &mask))?;
+        let (mut evaluation, mut sink) =
+            pipeline.run(|schema, _| RowsOut::new(store, rows_out, keep, schema, &mask))?;
 
+        let kept = sink.as_mut().and_then(|sink| sink.kept.take()).unwrap_or_default();
         let written = sink.map(RowsOut::finish).transpose()?.flatten();
         let samples = std::mem::take(&mut evaluation.samples);
         let result = evaluation.into_result(info, written.iter().map(Location::to_string).collect());
-        Ok(RunOutcome { samples, ..RunOutcome::new(result) })
+        Ok((RunOutcome { samples, ..RunOutcome::new(result) }, kept))
     }
 }
 

@@ -22,6 +22,7 @@ mod set_aside;
 mod summary;
 
 pub use self::abort::evaluation_error;
+pub use self::annotated::Keep;
 pub use self::check::Check;
 pub use self::clean::Cleaning;
 pub use self::decision::{Evaluation, RunInfo};

@@ -58,15 +58,22 @@ impl RowOutcomes {
     }
 
     pub fn tag_columns(&self) -> Vec<ArrayRef> {
-        let lists = [Some(false), Some(true), None].map(|fails| {
-            let element = Field::new("element", DataType::Utf8, true);
-            let mut lists = ListBuilder::with_capacity(StringBuilder::new(), self.rows).with_field(element);
-            (0..self.rows).for_each(|row| lists.append_value(self.names(row, fails).map(Some)));
-            Arc::new(lists.finish()) as ArrayRef
-        });
+        let lists = [Some(false), Some(true), None].map(|fails| self.name_lists(fails));
         let failing = self.failing(|_| true);
         let results = failing.iter().map(|fails| if fails { "Failed" } else { "Passed" });
         lists.into_iter().chain([Arc::new(StringArray::from_iter_values(results)) as ArrayRef]).collect()
+    }
+
+    /// The second of those columns alone.
+    pub fn failure_column(&self) -> ArrayRef {
+        self.name_lists(Some(true))
+    }
+
+    fn name_lists(&self, fails: Option<bool>) -> ArrayRef {
+        let element = Field::new("element", DataType::Utf8, true);
+        let mut lists = ListBuilder::with_capacity(StringBuilder::new(), self.rows).with_field(element);
+        (0..self.rows).for_each(|row| lists.append_value(self.names(row, fails).map(Some)));
+        Arc::new(lists.finish())
     }
 
     fn failing(&self, counts: impl Fn(&RuleInfo) -> bool) -> BooleanBuffer {

@@ -121,6 +121,9 @@ impl Reader {
     /// The same program with the same arguments, so that it finds the same config.
     fn start(request: &Request) -> io::Result<Self> {
         let mut command = Command::new(env::current_exe()?);
+        // By this name, an interpreter finds the virtual environment that has lakegate.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::arg0(&mut command, env::args_os().next().unwrap_or_default());
         command.args(env::args_os().skip(1)).env(REQUEST, serde_json::to_string(request)?);
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (sender, reports) = mpsc::channel();

@@ -40,14 +40,15 @@ pub fn validate(options: &Options, online: bool) -> Result<Validation> {
 
 /// Checks one DQDL file, or `glue://NAME`.
 pub fn validate_rules(options: &Options, file: &str) -> Result<Validation> {
-    load_rules(options, file).map_or_else(Validation::invalid, |ruleset| {
+    parse_rules(options, file).map_or_else(Validation::invalid, |ruleset| {
         let name = if is_inline(file) { "the ruleset" } else { file };
         let summary = format!("{name} is valid: {}", counted(ruleset.rules.len() as u64, "rule"));
         Ok(Validation { summary: Some(summary), findings: ruleset.warnings })
     })
 }
 
-pub(crate) fn load_rules(options: &Options, file: &str) -> Result<Ruleset> {
+/// The rules of a DQDL file, of `glue://NAME`, or of a text.
+pub fn parse_rules(options: &Options, file: &str) -> Result<Ruleset> {
     let environment = options.environment();
     Ok(match file.strip_prefix(GLUE_SCHEME) {
         Some(name) => load_glue_ruleset(&environment, name)?,

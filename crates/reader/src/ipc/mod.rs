@@ -2,12 +2,12 @@
 
 mod messages;
 mod plain;
+mod write;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, UInt64Array};
-use arrow::compute::take_record_batch;
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use arrow::ipc::reader::{read_dictionary, read_record_batch};
 use lakegate_model::Limits;
@@ -15,7 +15,8 @@ use lakegate_store::Object;
 
 use self::messages::Messages;
 pub(crate) use self::messages::begins;
-use self::plain::plain;
+use self::plain::{plain, plain_rows};
+pub use self::write::write_arrow_stream;
 use crate::columnar::{self, BATCH_BYTES, Budget, Rows, without_panic};
 use crate::error::Abort;
 use crate::format::{FormatReader, Scan, Split, Splits};
@@ -72,10 +73,7 @@ impl Ipc<'_> {
         }
         let (left, first_row) = (self.rest.num_rows(), self.next_row);
         let count = self.step.min(max_rows).min(left);
-        // A slice would keep the items of all lists in the batch.
-        let positions = UInt64Array::from_iter_values(0..count as u64);
-        let batch =
-            without_panic(|| plain(&take_record_batch(&self.rest, &positions)?)).map_err(unsupported)?;
+        let batch = without_panic(|| plain_rows(&self.rest, 0..count)).map_err(unsupported)?;
         self.rest = self.rest.slice(count, left - count);
         self.next_row += count as u64;
         Ok(Some(Rows { batch, first_row, budget: self.budget }))

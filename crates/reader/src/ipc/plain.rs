@@ -1,13 +1,19 @@
 //! Arrow has several layouts for one kind of value. The other formats give only the plainest of each.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
-use arrow::compute::{CastOptions, cast_with_options};
+use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions, UInt64Array};
+use arrow::compute::{CastOptions, cast_with_options, take_record_batch};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use arrow::error::ArrowError;
 
 use crate::columnar::uuids_as_text;
+
+/// A copy, since a slice would keep the items of all lists in the batch.
+pub(super) fn plain_rows(batch: &RecordBatch, rows: Range<usize>) -> Result<RecordBatch, ArrowError> {
+    plain(&take_record_batch(batch, &UInt64Array::from_iter_values(rows.map(|row| row as u64)))?)
+}
 
 pub(super) fn plain(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
     let exactly = CastOptions { safe: false, ..CastOptions::default() };

@@ -1,0 +1,60 @@
+//! The `DATA` of a command, where `-` is standard input.
+
+use std::fs::File;
+use std::io;
+
+use crate::{Options, RunOutcome, Sample};
+use anyhow::{Context as _, Result};
+use tempfile::TempDir;
+
+use crate::cli::context::Context;
+
+const STDIN: &str = "stdin";
+
+pub(crate) struct Data {
+    pub(crate) path: String,
+    /// Data is read more than once, so standard input is kept in here until the command ends.
+    spool: Option<TempDir>,
+}
+
+impl Data {
+    pub(crate) fn open(argument: &str) -> Result<Self> {
+        if argument != "-" {
+            return Ok(Self { path: argument.to_owned(), spool: None });
+        }
+        let spool = TempDir::new().context("cannot make a temporary folder for stdin; check `TMPDIR`")?;
+        let file = spool.path().join(STDIN);
+        File::create(&file)
+            .and_then(|mut file| io::copy(&mut io::stdin(), &mut file))
+            .with_context(|| format!("cannot copy stdin to `{}`", file.display()))?;
+        Ok(Self { path: file.display().to_string(), spool: Some(spool) })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        if self.spool.is_some() { STDIN } else { &self.path }
+    }
+
+    pub(crate) fn name_in(&self, context: &Context, gated: &mut RunOutcome) {
+        if self.spool.is_some() {
+            rename_source(context, gated, &self.path, STDIN);
+        }
+    }
+
+    pub(crate) fn name_in_samples(&self, context: &Context, samples: &mut [Sample]) {
+        if self.spool.is_some() {
+            samples.iter_mut().for_each(|sample| sample.source = context.base.join(STDIN));
+        }
+    }
+}
+
+/// Puts `name` in the place of the temporary file at `path`.
+pub fn rename_source(
+    options: &Options,
+    RunOutcome { result, samples, .. }: &mut RunOutcome,
+    path: &str,
+    name: &str,
+) {
+    name.clone_into(&mut result.source);
+    result.hold.iter_mut().for_each(|hold| hold.reason = hold.reason.replace(path, name));
+    samples.iter_mut().for_each(|sample| sample.source = options.base.join(name));
+}
