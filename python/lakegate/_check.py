@@ -1,6 +1,7 @@
 """Rules on data that is in no lake."""
 
 import json
+import logging
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ class _Rows:
     original: Any
     data: Frame | str
     failures: Frame
+    document: str
     evaluate: Callable[[bool], tuple[str, str, Frame | None]]
 
     def split(self) -> tuple[Any, Any]:
@@ -32,9 +34,10 @@ class _Rows:
         return _frames.tagged(self.original, self.data, self._records()._tags())
 
     def _records(self) -> Frame:
-        _, text, records = self.evaluate(True)
-        if records is None:
-            raise LakegateError(f"the data can no longer be judged: {text}", "data")
+        document, _, records = self.evaluate(True)
+        now, before = json.loads(document), json.loads(self.document)
+        if records is None or any(now[key] != before[key] for key in ("run_id", "rows")):
+            raise LakegateError("the data has changed since it was checked; check it again", "data")
         return records
 
 
@@ -54,6 +57,8 @@ def check(
     """
     if rules is None and not expect:
         raise TypeError("there is nothing to check the data against; give `rules` or `expect`")
+    if not isinstance(expect, Mapping | None):
+        raise TypeError('`expect` has each predicate under a name, as in `{"positive": "total > 0"}`')
     call = session(now=now or datetime.now(timezone.utc))
     data = _frames.frozen(data)
     source, ruleset = _frames.located(data), None if rules is None else os.fspath(rules)
@@ -64,7 +69,11 @@ def check(
         return _native.check(call, source, ruleset, predicates, others, keeps_records)
 
     document, text, failures = evaluate(False)
-    return Result(document, text, None if failures is None else _Rows(data, source, failures, evaluate))
+    for notice in json.loads(document).get("notices", []):
+        logging.getLogger("lakegate").warning(notice)
+    return Result(
+        document, text, None if failures is None else _Rows(data, source, failures, document, evaluate)
+    )
 
 
 def suggest(data: Any) -> str:

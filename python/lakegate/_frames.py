@@ -18,15 +18,30 @@ def _is_polars(data: object) -> bool:
     return _library(data) == "polars" and hasattr(data, "lazy")
 
 
-def _without_null(kind: Any) -> Any:
+def _exportable(kind: Any) -> Any:
     pl = import_module("polars")
     if isinstance(kind, pl.Struct):
-        return pl.Struct({field.name: _without_null(field.dtype) for field in kind.fields})
+        return pl.Struct({field.name: _exportable(field.dtype) for field in kind.fields})
     if isinstance(kind, pl.Array):
-        return pl.Array(_without_null(kind.inner), kind.size)
+        return pl.Array(_exportable(kind.inner), kind.size)
     if isinstance(kind, pl.List):
-        return pl.List(_without_null(kind.inner))
+        return pl.List(_exportable(kind.inner))
+    if kind == pl.Object:
+        raise TypeError("a column of Polars' type `Object` has no values that rules can see; cast it")
+    if kind in (pl.Int128, pl.UInt128):
+        return pl.Decimal(38, 0)
     return pl.String if kind == pl.Null else kind
+
+
+def _has_arrow_values(column: Any) -> bool:
+    """False for mixed objects, and for types that Arrow would get as their internal numbers."""
+    pd, arrow = import_module("pandas"), import_module("pyarrow")
+    if column.dtype != object:
+        return not isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype)
+    try:
+        return not isinstance(arrow.array(column, from_pandas=True).type, arrow.ExtensionType)
+    except (arrow.ArrowException, OverflowError):
+        return False
 
 
 def collected(data: Any) -> Frame:
@@ -34,14 +49,18 @@ def collected(data: Any) -> Frame:
         # Polars exports its type `Null` with a buffer too many, which Arrow's importer refuses.
         data = data.lazy().collect()
         nulls = [name for name, kind in data.schema.items() if kind == import_module("polars").Null]
-        return Frame(data.cast({name: _without_null(kind) for name, kind in data.schema.items()}))._nulled(
+        return Frame(data.cast({name: _exportable(kind) for name, kind in data.schema.items()}))._nulled(
             nulls
         )
     if _library(data) == "pandas" and data.ndim == 2:
         # An index is a column only if it has a name, and no column has that.
         named = [name for name in data.index.names if name is not None and name not in data.columns]
         data = (data.reset_index(level=named) if named else data).reset_index(drop=True)
-    if not hasattr(data, "__arrow_c_stream__"):
+        for at, (_, column) in enumerate(data.items()):
+            if not _has_arrow_values(column):
+                data.isetitem(at, column.astype(object).map(str, na_action="ignore"))
+    is_column = _library(data) in ("pandas", "polars") and not hasattr(data, "columns")
+    if is_column or not hasattr(data, "__arrow_c_stream__"):
         raise TypeError(f"`{type(data).__name__}` is no frame; give an object with `__arrow_c_stream__`")
     return Frame(data)
 

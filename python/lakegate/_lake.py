@@ -2,7 +2,7 @@ import json
 import logging
 import os
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from lakegate import _frames, _native
@@ -36,9 +36,9 @@ class Lake:
     def __repr__(self) -> str:
         return f"Lake({self._settings[0]!r})"
 
-    def load(self, dataset: str, frame: Any, *, key: str) -> Result:
+    def load(self, dataset: str, frame: Any, *, key: str | int | date) -> Result:
         """Puts a frame through the gate. Its rows are loaded once for each `key`, however often it comes."""
-        return Result(*_native.load(self._session, dataset, key, _frames.collected(frame)))
+        return Result(*_native.load(self._session, dataset, str(key), _frames.collected(frame)))
 
     def sql(self, statements: str) -> Frame | None:
         """Gives the rows of the last query as an Arrow stream, or None if there is no query."""
@@ -173,7 +173,7 @@ class Lake:
         reason: str | None = None,
         dry_run: bool = False,
     ) -> list[Document]:
-        """Makes the stored table match the config. Gives what was changed, and then the result of each run."""
+        """Makes the stored table match the config. Gives what was changed, and then each result."""
         return self._documents(
             "migrate",
             dataset,

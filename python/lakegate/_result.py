@@ -61,6 +61,10 @@ class Result:
             raise DataFailed(self._text)
 
     def _judged(self) -> Rows:
+        unjudged = [rule for rule in self.rules if rule["outcome"] == "ERROR"]
+        if unjudged and self.rows["read"]:
+            rule, cause = unjudged[0]["rule"], unjudged[0].get("message")
+            raise LakegateError(f"no row is known to be good, since `{rule}` has no verdict: {cause}", "data")
         if self._rows is not None:
             return self._rows
         if hold := self._document.get("hold"):

@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import pickle
 import subprocess
+from pathlib import Path
 
 import duckdb
 import pandas as pd
@@ -109,7 +110,7 @@ def test_a_failure_raises_shows_and_pickles(lakegate):
     result = lakegate.check(pa.table(DATA), expect={"<b>": "note <> '<i>' AND total > 0"})
     copy = pickle.loads(pickle.dumps(result))
     assert (bool(copy), copy.to_dict()) == (False, result.to_dict())
-    with pytest.raises(AssertionError, match=r"(?s)FAILED  frame  5 records.*frame:4"):
+    with pytest.raises(AssertionError, match=r"(?s)FAILED  <frame>  5 records.* <frame>:4"):
         copy.raise_for_failure()
     with pytest.raises(lakegate.LakegateError, match="check the data again"):
         copy.split()
@@ -137,3 +138,24 @@ def test_suggest_profile_and_parse(lakegate):
     rules = 'Rules = [ IsComplete "id" labels=["name"="filled"] ]'
     [parsed], [judged] = lakegate.parse(rules), lakegate.check(frame, rules).rules
     assert parsed == {key: judged[key] for key in ("name", "rule", "labels")}
+
+
+def test_no_rows_are_given_without_a_verdict_that_holds(lakegate):
+    with pytest.raises(lakegate.LakegateError, match="no row is known to be good"):
+        lakegate.check(pa.table(DATA), expect={"typo": "totl > 0"}).split()
+    Path("a.csv").write_text("id,total\n1,2\n")
+    result = lakegate.check(Path("a.csv"), RULES)
+    Path("a.csv").write_text("id,total\n1,-2\n")
+    with pytest.raises(lakegate.LakegateError, match="has changed"):
+        result.split()
+
+
+def test_values_that_arrow_lacks_are_judged_as_they_look(lakegate):
+    frame = pd.DataFrame({"mixed": [1, "a", None], "month": pd.period_range("2020-01", periods=3, freq="M")})
+    good, _ = lakegate.check(frame, expect={"a": "mixed IS NOT NULL", "b": "month <> '2020-01'"}).split()
+    pd.testing.assert_frame_equal(good, frame[1:2])
+    assert lakegate.check(pl.DataFrame({"x": pl.Series([2**100], dtype=pl.Int128)}), expect={"a": "x > 0"})
+    with pytest.raises(TypeError, match="`Object`"):
+        lakegate.check(pl.DataFrame({"x": pl.Series([object()], dtype=pl.Object)}), RULES)
+    with pytest.raises(TypeError, match="`Series` is no frame"):
+        lakegate.check(frame["mixed"], RULES)

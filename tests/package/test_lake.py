@@ -57,6 +57,13 @@ def test_a_key_stays_in_the_source(lakegate, lake, key):
     assert list(Path().rglob("*.arrow")) == []
 
 
+def test_nothing_lands_in_a_dataset_of_another_format(lakegate):
+    Path("lakegate.toml").write_text('lake = "lake"\n[datasets.t]\nread.format = "csv"\n')
+    with pytest.raises(lakegate.LakegateError, match="`format`"):
+        lakegate.Lake().load("t", FRAME, key=1)
+    assert list(Path().rglob("*.arrow")) == []
+
+
 def test_sensitive_values_are_masked(lakegate, lake):
     assert "cy@" not in repr(lake.load("t", FRAME, key="a"))
     for opened, is_shown in [(lake, False), (lakegate.Lake(reveal=True), True)]:

@@ -17,6 +17,8 @@ pub type Progress = Arc<dyn Fn(&Entry, u64) + Send + Sync>;
 #[derive(Clone)]
 pub struct Environment {
     pub store: Arc<dyn Store>,
+    /// Data in memory, which is found by its location before the store is asked.
+    pub frames: Vec<Arc<dyn lakegate_store::Object>>,
     /// The `[environments.NAME]` to lay over a config that is loaded.
     pub overlay: Option<String>,
     /// Stands in for the clock, and for the landing time of local objects.
@@ -49,6 +51,7 @@ impl Environment {
     pub fn new(store: Arc<dyn Store>) -> Self {
         Self {
             store,
+            frames: Vec::new(),
             overlay: None,
             now: None,
             progress: Arc::new(|_, _| {}),

@@ -83,6 +83,10 @@ impl Object for HashingObject {
         self.reach(range.start, Duration::ZERO)?;
         self.inner.range(range)
     }
+
+    fn as_any(&self) -> Option<&dyn std::any::Any> {
+        self.inner.as_any()
+    }
 }
 
 struct HashingStream<'a> {

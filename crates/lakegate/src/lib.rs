@@ -68,7 +68,7 @@ pub use lakegate_model::{Location, RunResult};
 pub use lakegate_pipeline::{Keep, RunOutcome, Summary};
 pub use lakegate_privacy::{MASKED, Sample};
 pub use lakegate_query::diff::{Comparison, Row, RowCounts, RowDifference};
-pub use lakegate_reader::write_arrow_stream;
+pub use lakegate_reader::Frame;
 pub use lakegate_results::Acceptance;
 pub use lakegate_results::operations::Operation;
 

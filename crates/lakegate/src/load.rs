@@ -3,11 +3,13 @@
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use lakegate_config::OnOverwrite;
+use lakegate_model::Format;
+use lakegate_reader::write_arrow_stream;
 use lakegate_store::Error::Conflict;
 use lakegate_store::PutMode;
 
 use crate::error::reject;
-use crate::{Lake, Result, Run, RunOutcome, write_arrow_stream};
+use crate::{Lake, Result, Run, RunOutcome};
 
 impl Lake {
     /// Lands the records as `KEY.arrow` in the dataset's source, and gates that. The same records under the same key
@@ -23,6 +25,12 @@ impl Lake {
         if dataset.delivery.is_some() {
             reject!(
                 "`{}` takes whole deliveries; write the parts and their marker to its source",
+                dataset.name
+            );
+        }
+        if dataset.read.format.is_some_and(|format| format != Format::Arrow) {
+            reject!(
+                "`{}` takes only files of its `format`; remove that setting, or land such a file",
                 dataset.name
             );
         }

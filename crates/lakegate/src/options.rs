@@ -12,7 +12,7 @@ use lakegate_model::{Diagnostic, Location};
 use lakegate_store::Entry;
 
 use crate::lineage::LineageListener;
-use crate::{Alerting, Error, Result};
+use crate::{Alerting, Error, Frame, Result};
 
 /// Receives results as they are ready.
 pub type Sink<'a, T> = &'a mut dyn FnMut(&T) -> io::Result<()>;
@@ -36,6 +36,8 @@ pub struct Options {
     pub athena_workgroup: Option<String>,
     /// The folder that relative paths start from.
     pub base: Location,
+    /// Data in memory. Where data is named by a path, each may be named by its location.
+    pub frames: Vec<Frame>,
     /// The config file.
     pub config: Location,
     /// The `[environments.NAME]` to lay over it.
@@ -93,6 +95,7 @@ impl Options {
             memory_limit: None,
             config: base.join("lakegate.toml"),
             env: None,
+            frames: Vec::new(),
             base,
             actor: Actor::CallerOr("unknown".to_owned()),
             now: None,
@@ -163,6 +166,7 @@ impl Options {
         };
         Environment {
             overlay: self.env.clone(),
+            frames: self.frames.iter().map(|frame| Arc::new(frame.clone()) as _).collect(),
             now: self.now,
             deadline: self.deadline,
             reveal: self.reveal,

@@ -1,17 +1,16 @@
 //! The functions that need no lake.
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 
-use lakegate::{Check, Checked, Keep, Options, Reading, RunOutcome, write_arrow_stream};
+use lakegate::{Check, Checked, Keep, Options, Reading, RunOutcome};
 use pyo3::prelude::*;
 use serde_json::json;
-use tempfile::TempDir;
 
 use crate::frame::Frame;
 use crate::session::{Session, json};
 
 /// What results call a frame, which has no path.
-const FRAME: &str = "frame";
+const FRAME: &str = "<frame>";
 
 #[derive(FromPyObject)]
 pub(crate) enum Data {
@@ -19,23 +18,16 @@ pub(crate) enum Data {
     Frame(Py<Frame>),
 }
 
-/// Frames are read as objects, so that they get the verdicts that files get. They lie in here until the call ends.
-#[derive(Default)]
-struct Spool(Vec<TempDir>);
-
-impl Spool {
-    fn path_of(&mut self, data: &Data) -> io::Result<String> {
-        let Frame { schema, batches } = match data {
-            Data::Path(path) => return Ok(path.clone()),
-            Data::Frame(frame) => frame.get(),
+impl Data {
+    /// The path by which `options` find it.
+    fn path_in(&self, options: &mut Options, name: &str) -> String {
+        let Frame { schema, batches } = match self {
+            Self::Path(path) => return path.clone(),
+            Self::Frame(frame) => frame.get(),
         };
-        let folder = TempDir::new()?;
-        let path = folder.path().join(FRAME);
-        self.0.push(folder);
-        let mut file = BufWriter::new(std::fs::File::create(&path)?);
-        write_arrow_stream(schema, batches, &mut file)?;
-        file.flush()?;
-        Ok(path.display().to_string())
+        let location = options.base.join(name);
+        options.frames.push(lakegate::Frame::new(location.clone(), schema.clone(), batches));
+        location.to_string()
     }
 }
 
@@ -50,19 +42,21 @@ pub(crate) fn check(
     keeps_records: bool,
 ) -> PyResult<(String, String, Option<Frame>)> {
     session.get().run(session.py(), |options| {
-        let mut spool = Spool::default();
-        let references = references.iter().map(|(alias, data)| Ok((alias.clone(), spool.path_of(data)?)));
+        let options = &mut options.clone();
+        let references = (1..)
+            .zip(references)
+            .map(|(number, (alias, data))| (alias, data.path_in(options, &format!("<reference {number}>"))));
         let check = Check {
             rules,
             expect,
-            references: references.collect::<io::Result<_>>()?,
+            references: references.collect(),
             rows_out: None,
             keep: Some(if keeps_records { Keep::Records } else { Keep::Failures }),
         };
-        let path = spool.path_of(&data)?;
+        let path = data.path_in(options, FRAME);
         let Checked { mut gated, rows, .. } = lakegate::check(options, &path, &Reading::default(), &check)?;
         if let Data::Frame(_) = data {
-            lakegate::cli::rename_source(options, &mut gated, &path, FRAME);
+            FRAME.clone_into(&mut gated.result.source);
         }
         let (document, text) = presented(options, &gated)?;
         Ok((document, text, Frame::of(rows)))
@@ -85,14 +79,18 @@ pub(crate) fn describe(py: Python, session: &Session, document: &str) -> PyResul
 #[pyfunction]
 pub(crate) fn profile(py: Python, session: &Session, data: Data) -> PyResult<String> {
     session.run(py, |options| {
-        json(&lakegate::profile(options, &Spool::default().path_of(&data)?, &Reading::default(), None)?)
+        let options = &mut options.clone();
+        let path = data.path_in(options, FRAME);
+        json(&lakegate::profile(options, &path, &Reading::default(), None)?)
     })
 }
 
 #[pyfunction]
 pub(crate) fn suggest(py: Python, session: &Session, data: Data) -> PyResult<String> {
     session.run(py, |options| {
-        Ok(lakegate::suggest(options, &Spool::default().path_of(&data)?, &Reading::default())?.ruleset)
+        let options = &mut options.clone();
+        let path = data.path_in(options, FRAME);
+        Ok(lakegate::suggest(options, &path, &Reading::default())?.ruleset)
     })
 }
 

@@ -6,7 +6,7 @@ use lakegate_model::Limits;
 use lakegate_store::Object;
 
 use crate::Dialect;
-use crate::columnar::Rows;
+use crate::columnar::{BATCH_BYTES, Rows};
 use crate::convert::{BatchBuilder, Conversion};
 use crate::error::Abort;
 use crate::infer::{ObservedTypes, Observer};
@@ -61,6 +61,8 @@ impl<'a> Scan<'a> {
 pub(crate) enum Split {
     Text(Chunk),
     Rows(Rows),
+    /// Of a frame, and still in its layout.
+    Slice(Rows),
 }
 
 pub(crate) type Splits<'a> = Box<dyn Iterator<Item = Result<Split, Abort>> + Send + 'a>;
@@ -73,6 +75,7 @@ impl Split {
                 chunk.text.len().max((chunk.spans.len() * width + chunk.values) * size_of::<i64>())
             }
             Self::Rows(rows) => rows.batch.get_array_memory_size(),
+            Self::Slice(_) => BATCH_BYTES,
         }
     }
 }

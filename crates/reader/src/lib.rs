@@ -40,7 +40,7 @@ pub use dialect::Dialect;
 pub use error::ReadError;
 pub use hints::SchemaHints;
 pub use infer::ColumnTraits;
-pub use ipc::write_arrow_stream;
+pub use ipc::{Frame, write_arrow_stream};
 pub use json_rows::JsonRows;
 pub use parquet::View;
 pub use records::{Records, check_options};

@@ -386,7 +386,7 @@ fn survey(source: &Source, observer: &Observer, look: Look) -> Result<(ObservedT
         |split| split.as_ref().map_or(0, |split| split.bytes(0)),
         |split| match split? {
             Split::Text(chunk) => reader.observe(&chunk, observer),
-            Split::Rows(_) => Ok(ObservedTypes::default()),
+            Split::Rows(_) | Split::Slice(_) => Ok(ObservedTypes::default()),
         },
         |seen| {
             observed.add(seen?);

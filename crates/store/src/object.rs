@@ -28,6 +28,11 @@ pub trait Object: Send + Sync {
 
     /// A part of the content, cut short where the object ends.
     fn range(&self, range: Range<u64>) -> io::Result<Bytes>;
+
+    /// For an object that is more than bytes, to the reader that knows its type.
+    fn as_any(&self) -> Option<&dyn std::any::Any> {
+        None
+    }
 }
 
 pub struct MemoryObject {

@@ -19,6 +19,9 @@ pub struct Data {
 impl Data {
     /// A file, the files of a folder, or the current rows of the table that has this folder or this metadata file.
     pub fn open(environment: &Environment, location: &Location) -> Result<Self> {
+        if let Some(frame) = environment.frames.iter().find(|frame| frame.entry().location == *location) {
+            return Ok(Self { objects: vec![Arc::clone(frame)], table: None });
+        }
         if version_number(&location.name()).is_some()
             && let Some(mut table) = Table::read(environment, location)?
         {

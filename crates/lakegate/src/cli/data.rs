@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 
-use crate::{Options, RunOutcome, Sample};
+use crate::{RunOutcome, Sample};
 use anyhow::{Context as _, Result};
 use tempfile::TempDir;
 
@@ -34,10 +34,13 @@ impl Data {
         if self.spool.is_some() { STDIN } else { &self.path }
     }
 
-    pub(crate) fn name_in(&self, context: &Context, gated: &mut RunOutcome) {
+    /// Puts its name in the place of the temporary file's.
+    pub(crate) fn name_in(&self, context: &Context, RunOutcome { result, samples, .. }: &mut RunOutcome) {
         if self.spool.is_some() {
-            rename_source(context, gated, &self.path, STDIN);
+            STDIN.clone_into(&mut result.source);
+            result.hold.iter_mut().for_each(|hold| hold.reason = hold.reason.replace(&self.path, STDIN));
         }
+        self.name_in_samples(context, samples);
     }
 
     pub(crate) fn name_in_samples(&self, context: &Context, samples: &mut [Sample]) {
@@ -45,16 +48,4 @@ impl Data {
             samples.iter_mut().for_each(|sample| sample.source = context.base.join(STDIN));
         }
     }
-}
-
-/// Puts `name` in the place of the temporary file at `path`.
-pub fn rename_source(
-    options: &Options,
-    RunOutcome { result, samples, .. }: &mut RunOutcome,
-    path: &str,
-    name: &str,
-) {
-    name.clone_into(&mut result.source);
-    result.hold.iter_mut().for_each(|hold| hold.reason = hold.reason.replace(path, name));
-    samples.iter_mut().for_each(|sample| sample.source = options.base.join(name));
 }

@@ -15,7 +15,6 @@ use chrono::{DateTime, Utc};
 use clap::{Args, Parser};
 
 pub use self::context::options;
-pub use self::data::rename_source;
 pub use self::embedded::{call, describe};
 pub use self::present::Transcript;
 use crate::cli::commands::Command;

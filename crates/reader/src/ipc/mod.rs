@@ -1,5 +1,6 @@
 //! Arrow's IPC formats: the stream, and the file, which is also called Feather.
 
+mod frame;
 mod messages;
 mod plain;
 mod write;
@@ -13,6 +14,8 @@ use arrow::ipc::reader::{read_dictionary, read_record_batch};
 use lakegate_model::Limits;
 use lakegate_store::Object;
 
+pub use self::frame::Frame;
+pub(crate) use self::frame::in_plain_types;
 use self::messages::Messages;
 pub(crate) use self::messages::begins;
 use self::plain::{plain, plain_rows};

@@ -11,7 +11,7 @@ use crate::error::Abort;
 use crate::format::FormatReader;
 use crate::infer::Observer;
 use crate::input::{Charset, Spool, Stage, Stream, foreign_format, peek, unpacked};
-use crate::ipc::{self, IpcFile};
+use crate::ipc::{self, Frame, IpcFile};
 use crate::json::Json;
 use crate::parquet::{Parquet, Viewed};
 use crate::{Dialect, SchemaHints, workbook};
@@ -51,6 +51,10 @@ impl Source {
         if let Some(view) = known.views.get(&object.entry().location) {
             let file = Parquet::open(Arc::clone(object), known.limits_of_rows(observer.options.limits))?;
             return Ok(Self::new(object, Viewed(file, Arc::clone(view)), Format::Parquet));
+        }
+
+        if let Some(frame) = object.as_any().and_then(|object| object.downcast_ref::<Frame>()) {
+            return Ok(Self::new(object, frame.clone(), Format::Arrow));
         }
 
         let (content, compression) = unpacked(&**object)?;

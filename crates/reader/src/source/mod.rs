@@ -67,6 +67,9 @@ impl Source {
     pub(crate) fn decode(&self, split: Split, conversion: &Conversion) -> Result<(Batch, Findings), Abort> {
         let chunk = match split {
             Split::Rows(rows) => return rows.decode(conversion, self.location()),
+            Split::Slice(slice) => {
+                return crate::ipc::in_plain_types(slice)?.decode(conversion, self.location());
+            }
             Split::Text(chunk) => chunk,
         };
         let mut builder = BatchBuilder::new(conversion, &chunk);
