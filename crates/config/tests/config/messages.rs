@@ -134,7 +134,7 @@ expect = [{ name = "a", sql = " " }, { name = "A", sql = "true", on_violation = 
     Error 10:35 ";": `quote` cannot be `;`
       the delimiter and the quote must differ
     Error 10:49 "xml": `format` cannot be `xml`
-      the choices are `csv`, `json`, `jsonl`, `ndjson`, `parquet`, `avro`, `excel`, `xlsx`
+      the choices are `csv`, `json`, `jsonl`, `ndjson`, `parquet`, `avro`, `arrow`, `feather`, `excel`, `xlsx`
     Error 11:17 "strng": unknown type `strng`
       did you mean `string`?
     Error 11:30 "decimal(40,2)": write `decimal(p,s)` with 1 to 38 digits p, of which s follow the point
