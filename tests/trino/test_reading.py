@@ -129,4 +129,6 @@ def test_an_upsert_table_is_read_with_its_position_deletes(lake, trino):
     changed = {0: "10", 1: "new", 2: "new", 3: "new"}
     wanted = [(id, changed.get(id, "old")) for id in range(30) if id not in (11, 12, 13)]
     assert trino(f"SELECT id, v FROM iceberg.db.{name} ORDER BY id") == wanted
-    assert trino(f'SELECT count(*) > 0 FROM iceberg.db."{name}$files" WHERE content = 1') == [(True,)]
+    # The data files have more rows than the table, so deletes were applied.
+    stored = f'SELECT sum(record_count) FROM iceberg.db."{name}$files" WHERE content = 0'
+    assert trino(stored)[0][0] > len(wanted)

@@ -53,6 +53,10 @@ pub(super) fn create(
     let mut request = json!({
         "name": name.name, "schema": table.schema(), "partition-spec": spec, "properties": {"format-version": "2"},
     });
+    // These may say whose table it is, which must hold from its first moment.
+    for (key, value) in table.properties.iter().filter(|(key, _)| key.starts_with("lakegate.")) {
+        request["properties"][key] = value.as_str().into();
+    }
     // S3 Tables chooses the place itself.
     if server.sigv4.as_deref() != Some("s3tables") {
         request["location"] = table.location.as_str().into();
