@@ -9,7 +9,7 @@ from lakegate import _frames, _native
 from lakegate._errors import LakegateError
 from lakegate._native import Frame
 from lakegate._result import Result
-from lakegate._session import session
+from lakegate._session import default_config, session
 
 Document = dict[str, Any]
 
@@ -29,7 +29,7 @@ class Lake:
         now: datetime | str | None = None,
         reveal: bool = False,
     ) -> None:
-        path = os.fspath(config or os.environ.get("LAKEGATE_CONFIG") or "lakegate.toml")
+        path = os.fspath(config or default_config())
         self._settings = (path if "://" in path else os.path.abspath(path), env, now, reveal)
         _native.open(self._session)
 

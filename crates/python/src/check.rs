@@ -42,7 +42,6 @@ pub(crate) fn check(
     keeps_records: bool,
 ) -> PyResult<(String, String, Option<Frame>)> {
     session.get().run(session.py(), |options| {
-        let options = &mut options.clone();
         let references = (1..)
             .zip(references)
             .map(|(number, (alias, data))| (alias, data.path_in(options, &format!("<reference {number}>"))));
@@ -79,7 +78,6 @@ pub(crate) fn describe(py: Python, session: &Session, document: &str) -> PyResul
 #[pyfunction]
 pub(crate) fn profile(py: Python, session: &Session, data: Data) -> PyResult<String> {
     session.run(py, |options| {
-        let options = &mut options.clone();
         let path = data.path_in(options, FRAME);
         json(&lakegate::profile(options, &path, &Reading::default(), None)?)
     })
@@ -88,7 +86,6 @@ pub(crate) fn profile(py: Python, session: &Session, data: Data) -> PyResult<Str
 #[pyfunction]
 pub(crate) fn suggest(py: Python, session: &Session, data: Data) -> PyResult<String> {
     session.run(py, |options| {
-        let options = &mut options.clone();
         let path = data.path_in(options, FRAME);
         Ok(lakegate::suggest(options, &path, &Reading::default())?.ruleset)
     })

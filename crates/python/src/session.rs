@@ -53,21 +53,23 @@ impl Session {
     pub(crate) fn run<T: Send>(
         &self,
         py: Python,
-        work: impl FnOnce(&Options) -> lakegate::Result<T> + Send,
+        work: impl FnOnce(&mut Options) -> lakegate::Result<T> + Send,
     ) -> PyResult<T> {
         let notes = Arc::new(Mutex::new(Vec::new()));
-        let options = Options { observer: keeping(Arc::clone(&notes)), ..self.options().map_err(raised)? };
+        let mut options =
+            Options { observer: keeping(Arc::clone(&notes)), ..self.options().map_err(raised)? };
+        let cancel = options.cancel.clone();
         let (caller, done, mut interruption) = (thread::current(), Mutex::new(None), None);
         thread::scope(|scope| {
             let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
-                let outcome = work(&options);
+                let outcome = work(&mut options);
                 *done.lock().unwrap_or_else(PoisonError::into_inner) = Some(outcome);
                 caller.unpark();
             })?;
             while !worker.is_finished() && done.lock().is_ok_and(|done| done.is_none()) {
                 py.detach(|| thread::park_timeout(SIGNAL_INTERVAL));
                 if let Err(error) = py.check_signals() {
-                    options.cancel.cancel();
+                    cancel.cancel();
                     interruption = Some(error);
                 }
             }
