@@ -110,15 +110,15 @@ def tagged(original: Any, rows: Frame, tags: Frame) -> Any:
 def split(original: Any, rows: Frame, failures: Frame) -> tuple[Any, Any]:
     if _library(original) == "pandas":
         # A mask keeps the index, and the types that Arrow has no name for.
-        failed = import_module("numpy").frombuffer(failures._failed(), dtype=bool)
+        mask, reasons = failures._failures()
+        failed = import_module("pyarrow").table(mask)["failed"].to_numpy()
         good = original[~failed].drop(columns=FAILURES, errors="ignore")
-        return good, _assigned(original[failed], failures._split()[1])
+        return good, _assigned(original[failed], reasons)
     if _is_polars(original):
         pl, frame = import_module("polars"), original.lazy().collect()
-        reasons = pl.DataFrame(failures)[FAILURES]
-        failed = reasons.list.len() > 0
+        failed, reasons = (pl.DataFrame(it).to_series().rechunk() for it in failures._failures())
         good, bad = frame.filter(~failed).drop(FAILURES, strict=False), frame.filter(failed)
-        return _as_lazy_as(original, good), _as_lazy_as(original, bad.with_columns(reasons.filter(failed)))
+        return _as_lazy_as(original, good), _as_lazy_as(original, bad.with_columns(reasons))
     good_rows, bad_rows = rows._beside(failures)._split()
     return like(original, good_rows), like(original, bad_rows)
 

@@ -147,7 +147,7 @@ impl<'a> KeyIndex<'a> {
     /// See [`Self::is_outdated_by`] for one of its errors.
     pub fn find(&self, Lookup(wanted): Lookup) -> Result<Found> {
         let (mut head, mut counts) = (self.head.clone(), BTreeMap::<Standing, [u64; 2]>::new());
-        let [mut by_others, mut by_own_run] = [(); 2].map(|()| KeySet::new(2 * KEYS_IN_MEMORY));
+        let [mut by_others, mut by_own_run] = [(); 2].map(|()| KeySet::new(KEYS_IN_MEMORY));
         in_chunks(wanted, |marked| {
             let hits = self.hits(&mut head, 0, &Vec::from_iter(marked.iter().map(|key| key_of(*key))))?;
             for hits in hits.chunk_by(|(a, _), (b, _)| a == b) {

@@ -150,7 +150,7 @@ impl DedupeKey {
 
 impl Repeated {
     fn among(counter: Counter, claims: &mut HashMap<Key, Claim>) -> io::Result<Self> {
-        let (mut keys, mut counts, mut len) = (KeySet::new(2 * KEYS_IN_MEMORY), None, 0);
+        let (mut keys, mut counts, mut len) = (KeySet::new(KEYS_IN_MEMORY), None, 0);
         counter.drain(|key, count| {
             if count == 1 {
                 return Ok(());

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use arrow::array::{AsArray, BooleanArray, RecordBatch, new_null_array};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::{filter_record_batch, not};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyCapsule};
+use pyo3::types::PyCapsule;
 use pyo3_arrow::ffi::to_schema_pycapsule;
 use pyo3_arrow::{PyRecordBatchReader, PyTable};
 
@@ -98,10 +99,17 @@ impl Frame {
         py.detach(split).map_err(unreadable)
     }
 
-    /// Of tagged rows: a byte for each, which is 1 if it failed.
-    fn _failed<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        let masks: Vec<_> = self.batches.iter().map(failed).collect();
-        PyBytes::new(py, &Vec::from_iter(masks.iter().flat_map(BooleanArray::values).map(u8::from)))
+    /// Of tagged rows: the one column `failed`, and the failures of those that did.
+    fn _failures(&self, py: Python) -> PyResult<(Self, Self)> {
+        let failures = || {
+            let failed: Vec<_> = self.batches.iter().map(failed).collect();
+            let schema = Arc::new(Schema::new(vec![Field::new("failed", DataType::Boolean, false)]));
+            let column =
+                |mask: &BooleanArray| RecordBatch::try_new(schema.clone(), vec![Arc::new(mask.clone())]);
+            let batches = failed.iter().map(column).collect::<Result<_, _>>()?;
+            Ok((Self { schema, batches }, self.with_columns(|name| name == FAILURES)?.filtered(&failed)?))
+        };
+        py.detach(failures).map_err(unreadable)
     }
 }
 
@@ -145,7 +153,8 @@ impl Frame {
 }
 
 fn failed(tagged: &RecordBatch) -> BooleanArray {
-    tagged[FAILURES].as_list::<i32>().offsets().lengths().map(|count| Some(count > 0)).collect()
+    let offsets = tagged[FAILURES].as_list::<i32>().offsets();
+    BooleanBuffer::collect_bool(tagged.num_rows(), |row| offsets[row] < offsets[row + 1]).into()
 }
 
 fn unreadable(error: ArrowError) -> PyErr {

@@ -40,6 +40,12 @@ impl From<ExecutionError> for RuleError {
     }
 }
 
+impl From<io::Error> for RuleError {
+    fn from(error: io::Error) -> Self {
+        Self::new(format!("cannot read keys back from a temporary file: {error}"))
+    }
+}
+
 impl From<ArrowError> for RuleError {
     fn from(error: ArrowError) -> Self {
         ExecutionError::from(error).into()

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ListBuilder, StringArray, StringBuilder};
-use arrow::buffer::BooleanBuffer;
+use arrow::array::{ArrayBuilder, ArrayRef, ListArray, StringArray, StringBuilder};
+use arrow::buffer::{BooleanBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType, Field};
 use lakegate_dqdl::Connective;
 use lakegate_model::Action;
@@ -40,10 +40,6 @@ impl Verdicts {
             Connective::Or => Self { passed: &a.passed | &b.passed, failed: &a.failed & &b.failed },
         }
     }
-
-    fn fails(&self, row: usize) -> Option<bool> {
-        (self.failed.value(row) || self.passed.value(row)).then(|| self.failed.value(row))
-    }
 }
 
 impl RowOutcomes {
@@ -54,7 +50,9 @@ impl RowOutcomes {
 
     /// All that a record fails: rules by their text, then expectations by their name.
     pub fn failed(&self, row: usize) -> Vec<&str> {
-        self.names(row, Some(true)).collect()
+        let fails = |verdicts: &Option<Verdicts>| verdicts.as_ref().is_some_and(|it| it.failed.value(row));
+        let outcomes = self.infos.iter().zip(&self.verdicts);
+        outcomes.filter(|(_, verdicts)| fails(verdicts)).map(|(info, _)| info.name.as_str()).collect()
     }
 
     pub fn tag_columns(&self) -> Vec<ArrayRef> {
@@ -70,10 +68,24 @@ impl RowOutcomes {
     }
 
     fn name_lists(&self, fails: Option<bool>) -> ArrayRef {
-        let element = Field::new("element", DataType::Utf8, true);
-        let mut lists = ListBuilder::with_capacity(StringBuilder::new(), self.rows).with_field(element);
-        (0..self.rows).for_each(|row| lists.append_value(self.names(row, fails).map(Some)));
-        Arc::new(lists.finish())
+        let names = self.infos.iter().map(|info| info.name.as_str());
+        let marks = self.verdicts.iter().map(|verdicts| match (verdicts, fails) {
+            (Some(verdicts), Some(true)) => verdicts.failed.clone(),
+            (Some(verdicts), Some(false)) => &verdicts.passed & &!&verdicts.failed,
+            (Some(verdicts), None) => !&(&verdicts.passed | &verdicts.failed),
+            (None, Some(_)) => BooleanBuffer::new_unset(self.rows),
+            (None, None) => BooleanBuffer::new_set(self.rows),
+        });
+        let marked = Vec::from_iter(names.zip(marks));
+        let any = marked.iter().fold(BooleanBuffer::new_unset(self.rows), |any, (_, rows)| &any | rows);
+        let (mut names, mut offsets) = (StringBuilder::new(), Vec::with_capacity(self.rows + 1));
+        for row in any.set_indices() {
+            offsets.resize(row + 1, names.len() as i32);
+            marked.iter().filter(|(_, rows)| rows.value(row)).for_each(|(name, _)| names.append_value(name));
+        }
+        offsets.resize(self.rows + 1, names.len() as i32);
+        let element = Arc::new(Field::new("element", DataType::Utf8, true));
+        Arc::new(ListArray::new(element, OffsetBuffer::new(offsets.into()), Arc::new(names.finish()), None))
     }
 
     fn failing(&self, counts: impl Fn(&RuleInfo) -> bool) -> BooleanBuffer {
@@ -81,12 +93,5 @@ impl RowOutcomes {
         failures
             .filter_map(|(_, verdicts)| Some(&verdicts.as_ref()?.failed))
             .fold(BooleanBuffer::new_unset(self.rows), |all, failed| &all | failed)
-    }
-
-    fn names(&self, row: usize, fails: Option<bool>) -> impl Iterator<Item = &str> {
-        let outcomes = self.infos.iter().zip(&self.verdicts);
-        outcomes
-            .filter(move |(_, verdicts)| verdicts.as_ref().and_then(|it| it.fails(row)) == fails)
-            .map(|(info, _)| info.name.as_str())
     }
 }

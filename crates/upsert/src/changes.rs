@@ -1,11 +1,10 @@
 //! What some runs that come, and some that go, mean for the rows of the table.
 
 use std::collections::{HashMap, HashSet};
-use std::io;
 
 use arrow::buffer::BooleanBuffer;
 use lakegate_context::Result;
-use lakegate_rules::keys::{Counter, KEYS_IN_MEMORY, Key, KeySet};
+use lakegate_rules::keys::{Counter, KEYS_IN_MEMORY, KeySet};
 
 use crate::columns::Columns;
 use crate::contest::{Candidate, Contest};
@@ -36,30 +35,6 @@ pub(crate) struct Changes {
     pub(crate) unkeyed: HashMap<String, u64>,
 }
 
-/// A set of keys that most others are not in, which one bit tells.
-struct Keys {
-    keys: KeySet,
-    filter: Vec<u64>,
-}
-
-impl Keys {
-    const FILTER_BITS: usize = 1 << 22;
-
-    fn of(counter: Counter) -> io::Result<Self> {
-        let (mut keys, mut filter) = (KeySet::new(2 * KEYS_IN_MEMORY), vec![0; Self::FILTER_BITS / 64]);
-        counter.drain(|key, _| {
-            filter[key as usize % Self::FILTER_BITS / 64] |= 1 << (key % 64);
-            keys.push(key)
-        })?;
-        Ok(Self { keys, filter })
-    }
-
-    fn find(&self, keys: &[Key]) -> io::Result<BooleanBuffer> {
-        let may_have = |key: Key| self.filter[key as usize % Self::FILTER_BITS / 64] >> (key % 64) & 1 == 1;
-        keys.iter().map(|key| Ok(may_have(*key) && self.keys.rank(*key)?.is_some())).collect()
-    }
-}
-
 impl Changes {
     /// `ranks` has the runs that count.
     pub(crate) fn find(
@@ -74,7 +49,7 @@ impl Changes {
         let undecided = changes.withdraw(&stored, columns, news)?;
         let mut contested = Counter::new(KEYS_IN_MEMORY);
 
-        let reads_all = !undecided.keys.is_empty();
+        let reads_all = !undecided.is_empty();
         sources.log.scan(
             |file| reads_all || sources.offered.contains(&file),
             Some(&columns.deciding(Origin::Log)),
@@ -95,10 +70,10 @@ impl Changes {
             },
         )?;
 
-        let contested = Keys::of(contested)?;
+        let contested = KeySet::of(contested)?;
         for (source, lost) in stored.into_iter().zip([&changes.lost_tombstones, &changes.lost_rows]) {
             source.scan(
-                |_| !contested.keys.is_empty(),
+                |_| !contested.is_empty(),
                 Some(&columns.deciding(source.origin)),
                 |rows| {
                     let (keys, is_keyed) = columns.keys(&rows.records)?;
@@ -113,7 +88,7 @@ impl Changes {
     }
 
     /// Takes out the rows and tombstones of the withdrawn runs, and gives their keys.
-    fn withdraw(&mut self, stored: &[&Source], columns: &Columns, news: &News) -> Result<Keys> {
+    fn withdraw(&mut self, stored: &[&Source], columns: &Columns, news: &News) -> Result<KeySet> {
         let mut undecided = Counter::new(KEYS_IN_MEMORY);
         for (source, lost) in stored.iter().zip([&mut self.lost_tombstones, &mut self.lost_rows]) {
             let withdrawn = |rows: Rows| {
@@ -131,7 +106,7 @@ impl Changes {
             };
             source.scan(|_| !news.withdrawn.is_empty(), Some(&columns.identifying()), withdrawn, take)?;
         }
-        Ok(Keys::of(undecided)?)
+        Ok(KeySet::of(undecided)?)
     }
 
     fn settle(&mut self, candidates: &[Candidate], is_ordered: bool) {

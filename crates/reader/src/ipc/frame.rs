@@ -85,6 +85,6 @@ impl FormatReader for Frame {
 }
 
 pub(crate) fn in_plain_types(slice: Rows) -> Result<Rows, Abort> {
-    let batch = without_panic(|| plain_rows(&slice.batch, 0..slice.batch.num_rows())).map_err(unsupported)?;
+    let batch = without_panic(|| plain_rows(&slice.batch)).map_err(unsupported)?;
     Ok(Rows { batch, ..slice })
 }

@@ -18,7 +18,7 @@ pub use self::frame::Frame;
 pub(crate) use self::frame::in_plain_types;
 use self::messages::Messages;
 pub(crate) use self::messages::begins;
-use self::plain::{plain, plain_rows};
+use self::plain::plain;
 pub use self::write::write_arrow_stream;
 use crate::columnar::{self, BATCH_BYTES, Budget, Rows, without_panic};
 use crate::error::Abort;
@@ -51,7 +51,7 @@ impl FormatReader for IpcFile {
         let mut ipc =
             Ipc { messages, schema, dictionaries: HashMap::new(), rest, step: 0, next_row: 1, budget };
         Ok(Box::new(
-            columnar::until_failure(move || ipc.rows(scan.max_records)).map(|rows| rows.map(Split::Rows)),
+            columnar::until_failure(move || ipc.rows(scan.max_records)).map(|rows| rows.map(Split::Slice)),
         ))
     }
 }
@@ -76,7 +76,7 @@ impl Ipc<'_> {
         }
         let (left, first_row) = (self.rest.num_rows(), self.next_row);
         let count = self.step.min(max_rows).min(left);
-        let batch = without_panic(|| plain_rows(&self.rest, 0..count)).map_err(unsupported)?;
+        let batch = self.rest.slice(0, count);
         self.rest = self.rest.slice(count, left - count);
         self.next_row += count as u64;
         Ok(Some(Rows { batch, first_row, budget: self.budget }))

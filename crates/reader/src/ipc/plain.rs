@@ -1,6 +1,5 @@
 //! Arrow has several layouts for one kind of value. The other formats give only the plainest of each.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions, UInt64Array};
@@ -10,9 +9,12 @@ use arrow::error::ArrowError;
 
 use crate::columnar::uuids_as_text;
 
-/// A copy, since a slice would keep the items of all lists in the batch.
-pub(super) fn plain_rows(batch: &RecordBatch, rows: Range<usize>) -> Result<RecordBatch, ArrowError> {
-    plain(&take_record_batch(batch, &UInt64Array::from_iter_values(rows.map(|row| row as u64)))?)
+pub(super) fn plain_rows(slice: &RecordBatch) -> Result<RecordBatch, ArrowError> {
+    if slice.columns().iter().all(|column| !column.data_type().is_nested()) {
+        return plain(slice);
+    }
+    // A slice would keep the items of all lists in its batch.
+    plain(&take_record_batch(slice, &UInt64Array::from_iter_values(0..slice.num_rows() as u64))?)
 }
 
 pub(super) fn plain(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {

@@ -28,7 +28,7 @@ fn write(schema: &SchemaRef, batches: &[RecordBatch], out: impl Write) -> Result
         let mut start = 0;
         while start < batch.num_rows() {
             let count = room.min(batch.num_rows() - start);
-            pieces.push(plain_rows(batch, start..start + count)?);
+            pieces.push(plain_rows(&batch.slice(start, count))?);
             (start, room) = (start + count, room - count);
             if room == 0 {
                 writer.write(&concat_batches(&schema, &std::mem::take(&mut pieces))?)?;

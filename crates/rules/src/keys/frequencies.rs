@@ -91,9 +91,8 @@ impl KeyFrequencies {
             return Ok(());
         }
         let capacity = (KEYS_IN_MEMORY / key_frequencies.len()).max(MIN_KEYS_IN_MEMORY);
-        let start = |_| {
-            Ok((Counter::new(capacity), Census { groups: Vec::new(), repeated: KeySet::new(2 * capacity) }))
-        };
+        let start =
+            |_| Ok((Counter::new(capacity), Census { groups: Vec::new(), repeated: KeySet::new(capacity) }));
         let mut sheets: Vec<Result<_, RuleError>> = key_frequencies.iter().map(start).collect();
         records.scan(
             |batch| Ok(Vec::from_iter(key_frequencies.iter().map(|each| each.count(&batch.records)))),

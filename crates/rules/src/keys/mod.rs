@@ -28,7 +28,7 @@ pub use self::set::KeySet;
 pub type Key = u128;
 
 /// How many keys a counter, or the counters of one pass together, hold before they spill: 32 MiB.
-pub const KEYS_IN_MEMORY: usize = 1 << 20;
+pub const KEYS_IN_MEMORY: usize = 1 << 21;
 
 static SEED: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
 
@@ -83,12 +83,27 @@ impl Keys {
         self.present.iter().fold(BooleanBuffer::new_set(self.keys.len()), |all, part| &all & &!part)
     }
 
-    /// The keys of `rows`, each with how often it occurs.
+    /// The keys of `rows`, with counts. A common key is there about once, and any key may be there again.
     pub(crate) fn counted(&self, rows: &BooleanBuffer) -> Vec<(Key, u64)> {
-        let mut counts = rows.set_indices().map(|row| (self.keys[row], 1)).collect();
-        counter::condense(&mut counts);
+        let mut counts: Vec<(Key, u64)> = Vec::with_capacity(rows.count_set_bits());
+        let mut recent = [usize::MAX; 1 << 10];
+        for key in rows.set_indices().map(|row| self.keys[row]) {
+            let place = &mut recent[slot(key, 10)];
+            match counts.get_mut(*place).filter(|(other, _)| *other == key) {
+                Some((_, count)) => *count += 1,
+                None => {
+                    *place = counts.len();
+                    counts.push((key, 1));
+                }
+            }
+        }
         counts
     }
+}
+
+/// Its place in a table of `2^bits`. The lowest bits of a key may be no part of its hash.
+fn slot(key: Key, bits: u32) -> usize {
+    (key >> (Key::BITS - bits)) as usize
 }
 
 /// As in Spark, there is one zero and one NaN.

@@ -7,12 +7,12 @@ use std::os::unix::fs::FileExt;
 use arrow::array::BooleanBufferBuilder;
 use arrow::buffer::BooleanBuffer;
 
-use super::{Counter, KEYS_IN_MEMORY, Key};
-use crate::error::RuleError;
+use super::{Counter, KEYS_IN_MEMORY, Key, slot};
 
 /// A look-up on disk reads one block of so many keys.
 const BLOCK: usize = 64;
 const KEY_BYTES: usize = size_of::<Key>();
+const FILTER_BITS: u32 = 22;
 
 /// Its keys ascend from `low`, through the blocks of the file, to `tail`.
 pub struct KeySet {
@@ -23,21 +23,27 @@ pub struct KeySet {
     block_ends: Vec<Key>,
     /// What does not fill a block yet.
     tail: Vec<Key>,
+    /// A bit for each slot that has a key, which answers for most of the keys that are not in the set.
+    filter: Vec<u64>,
 }
 
 impl KeySet {
     pub fn new(capacity: usize) -> Self {
-        Self { capacity, low: Vec::new(), file: None, block_ends: Vec::new(), tail: Vec::new() }
+        let (low, file, block_ends, tail, filter) = Default::default();
+        Self { capacity, low, file, block_ends, tail, filter }
     }
 
-    pub(crate) fn of(counter: Counter) -> io::Result<Self> {
-        let mut set = Self::new(2 * KEYS_IN_MEMORY);
+    pub fn of(counter: Counter) -> io::Result<Self> {
+        let mut set = Self::new(KEYS_IN_MEMORY);
         counter.drain(|key, _| set.push(key))?;
         Ok(set)
     }
 
     /// Keys must come in ascending order.
     pub fn push(&mut self, key: Key) -> io::Result<()> {
+        let slot = slot(key, FILTER_BITS);
+        self.filter.resize(slot / 64 + 1, 0);
+        self.filter[slot / 64] |= 1 << (slot % 64);
         if self.low.len() < self.capacity {
             self.low.push(key);
             return Ok(());
@@ -58,12 +64,15 @@ impl KeySet {
         self.low.is_empty() && self.block_ends.is_empty() && self.tail.is_empty()
     }
 
-    pub(crate) fn find(&self, keys: &[Key]) -> Result<BooleanBuffer, RuleError> {
+    pub fn find(&self, keys: &[Key]) -> io::Result<BooleanBuffer> {
+        let may_have = BooleanBuffer::collect_bool(keys.len(), |row| {
+            let slot = slot(keys[row], FILTER_BITS);
+            self.filter.get(slot / 64).is_some_and(|bits| bits >> (slot % 64) & 1 == 1)
+        });
         let mut found = BooleanBufferBuilder::new(keys.len());
-        for key in keys {
-            let unreadable =
-                |error| RuleError::new(format!("cannot read keys back from a temporary file: {error}"));
-            found.append(self.rank(*key).map_err(unreadable)?.is_some());
+        found.append_n(keys.len(), false);
+        for row in may_have.set_indices() {
+            found.set_bit(row, self.rank(keys[row])?.is_some());
         }
         Ok(found.finish())
     }
@@ -92,11 +101,12 @@ mod tests {
     fn a_key_is_found_in_memory_in_the_file_and_in_the_tail() {
         for capacity in [0, 10, 1_000] {
             let mut set = KeySet::new(capacity);
-            (1..=300).for_each(|number| set.push(3 * number).unwrap());
+            let key = |number: Key| number << 104;
+            (1..=300).for_each(|number| set.push(key(3 * number)).unwrap());
             assert_eq!(set.file.is_some(), capacity < 300);
-            let found = set.find(&Vec::from_iter(0..1_000)).unwrap();
+            let found = set.find(&Vec::from_iter((0..1_000).map(key))).unwrap();
             assert_eq!(Vec::from_iter(found.set_indices()), Vec::from_iter((3..=900).step_by(3)));
-            assert!((1..=300).all(|number| set.rank(3 * number).unwrap() == Some(number as usize - 1)));
+            assert!((1..=300).all(|number| set.rank(key(3 * number)).unwrap() == Some(number as usize - 1)));
         }
     }
 }
