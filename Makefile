@@ -19,7 +19,7 @@ SAM_FLAGS ?= --confirm-changeset
 FUNCTION ?= guard
 EVENT ?= infra/events/$(FUNCTION)/default.json
 
-.PHONY: demo test test-trino lint snapshots bench bench-corrections bench-keys bench-groups bench-frames wheel dist dist-stack build deploy invoke emulator emulator-deploy help
+.PHONY: demo test test-trino lint snapshots bench bench-corrections bench-keys bench-groups bench-frames bench-stream wheel dist dist-stack build deploy invoke emulator emulator-deploy help
 .PHONY: test-rust test-python lint-python binaries release tools servers browser rust
 
 demo: binaries ## Gate the example files in ./demo
@@ -76,6 +76,10 @@ bench-groups: release .venv/bench/ready ## Time rules by 10,000 groups beside th
 bench-frames: wheel .venv/frames/ready ## Time `check` and `split` beside pandera, dataframely and Great Expectations
 	.venv/frames/bin/pip install --quiet --force-reinstall --no-index --find-links $(TARGET)/dist lakegate
 	.venv/frames/bin/python benches/frames.py
+
+bench-stream: rust ## Time one warm stream function on full batches of Kinesis
+	cargo build $(RELEASE) --bin stream
+	python3 benches/stream.py $(TARGET)/release/stream
 
 bench-corrections: rust ## Time a correction and a retraction with 1,000 and with 100,000 loaded objects
 	cargo build $(RELEASE) --example corrections

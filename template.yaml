@@ -11,6 +11,8 @@ Metadata:
         Parameters:
           [EnableGate, SourceBucket, SourcePrefix, GlueDatabase, TableBucketArns,
            GuardMemory, GuardStorage, GuardConcurrency, GuardPolicyArn]
+      - Label: {default: Streams}
+        Parameters: [KinesisStreamArn, KafkaClusterArn, KafkaTopic, StreamBatchSeconds, EnableStream]
       - Label: {default: Audits}
         Parameters: [AthenaWorkGroup, TrinoPassword, AuditPolicyArn]
       - Label: {default: Crawlers}
@@ -98,9 +100,38 @@ Parameters:
   GuardPolicyArn:
     Type: String
     Default: ""
-    Description: A managed policy to add to the guard's role, for folders other than the default ones.
+    Description: A managed policy to add to the roles of the guard and the stream function, for folders other than the default ones.
     AllowedPattern: ^(arn:[a-z-]+:iam::\w+:policy/.+)?$
     ConstraintDescription: must be the ARN of a managed policy, or empty
+  KinesisStreamArn:
+    Type: String
+    Default: ""
+    Description: A Kinesis data stream to gate. Empty reads from none.
+    AllowedPattern: ^(arn:[a-z-]+:kinesis:[a-z0-9-]+:\d{12}:stream/[A-Za-z0-9._-]+)?$
+    ConstraintDescription: must be the ARN of a Kinesis data stream, or empty
+  KafkaClusterArn:
+    Type: String
+    Default: ""
+    Description: An MSK cluster with a topic to gate. Empty reads from none.
+    AllowedPattern: ^(arn:[a-z-]+:kafka:[a-z0-9-]+:\d{12}:cluster/[^*?]+)?$
+    ConstraintDescription: must be the ARN of an MSK cluster, or empty
+  KafkaTopic:
+    Type: String
+    Default: events
+    Description: With KafkaClusterArn, that topic.
+    AllowedPattern: ^[A-Za-z0-9_-][A-Za-z0-9._-]*$
+    ConstraintDescription: must be a topic's name
+  StreamBatchSeconds:
+    Type: Number
+    Default: 60
+    MinValue: 0
+    MaxValue: 300
+    Description: How long a shard's messages are gathered into one batch. Each batch costs as much as a small file.
+  EnableStream:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: True makes the stream function also without a stream above, for Firehose or a trigger of your own.
   AthenaWorkGroup:
     Type: String
     Default: ""
@@ -233,6 +264,11 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref SourcePrefix, ""]]
         AssertDescription: SourceBucket is the lake's bucket; leave it empty, or set SourcePrefix
+  StreamsNeedTheGate:
+    RuleCondition: !Equals [!Ref EnableGate, "false"]
+    Assertions:
+      - Assert: !And [!Equals [!Ref KinesisStreamArn, ""], !Equals [!Ref KafkaClusterArn, ""], !Equals [!Ref EnableStream, "false"]]
+        AssertDescription: A stream is to be gated; set EnableGate to true
   CrawlersHaveADatabase:
     RuleCondition: !Not [!Equals [!Ref CrawlerNames, ""]]
     Assertions:
@@ -254,6 +290,9 @@ Conditions:
   HasEmail: !Not [!Equals [!Ref AlertEmail, ""]]
   HasGuardPolicy: !Not [!Equals [!Ref GuardPolicyArn, ""]]
   HasTableBuckets: !Not [!Equals [!Ref TableBucketArns, ""]]
+  HasKinesis: !And [!Condition Gate, !Not [!Equals [!Ref KinesisStreamArn, ""]]]
+  HasKafka: !And [!Condition Gate, !Not [!Equals [!Ref KafkaClusterArn, ""]]]
+  Streams: !Or [!Condition HasKinesis, !Condition HasKafka, !And [!Condition Gate, !Equals [!Ref EnableStream, "true"]]]
   HasAthena: !Not [!Equals [!Ref AthenaWorkGroup, ""]]
   HasAuditPolicy: !Not [!Equals [!Ref AuditPolicyArn, ""]]
   Windows: !Not [!Equals [!Ref CrawlerNames, ""]]
@@ -499,15 +538,6 @@ Resources:
               - !Sub
                 - arn:${AWS::Partition}:s3:::${Lake}/${LakePrefix}reference/*
                 - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
-          # Whatever the parameters and the config say, the gate cannot write where it would trigger itself.
-          - Sid: NeverWriteToTheSource
-            Effect: Deny
-            Action: [s3:PutObject, s3:DeleteObject]
-            Resource:
-              - !Sub
-                - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*
-                - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
-                  Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
           - Sid: Outputs
             Effect: Allow
             # Deleting is for `on_overwrite = "replace"`, `quarantine_retention`, an Iceberg table's old files, and
@@ -583,6 +613,24 @@ Resources:
             - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:Encrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
             - !Ref AWS::NoValue
 
+  ReadOnlySource:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: Gate
+    Properties:
+      Description: Keeps the guard and the audit function from changing the source
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # Whatever the parameters and the config say, the gate cannot write where it would trigger itself.
+          - Sid: NeverWriteToTheSource
+            Effect: Deny
+            Action: [s3:PutObject, s3:DeleteObject]
+            Resource:
+              - !Sub
+                - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*
+                - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
+                  Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
+
   GuardRole:
     Type: AWS::IAM::Role
     Condition: Gate
@@ -590,7 +638,10 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
-      ManagedPolicyArns: !If [HasGuardPolicy, [!Ref GatePolicy, !Ref GuardPolicyArn], [!Ref GatePolicy]]
+      ManagedPolicyArns: !If
+        - HasGuardPolicy
+        - [!Ref GatePolicy, !Ref ReadOnlySource, !Ref GuardPolicyArn]
+        - [!Ref GatePolicy, !Ref ReadOnlySource]
       Policies:
         - PolicyName: guard
           PolicyDocument:
@@ -697,6 +748,212 @@ Resources:
                 - {Sid: Key, Effect: Allow, Action: ["kms:Decrypt", "kms:GenerateDataKey"], Resource: !Ref KmsKeyArn}
                 - !Ref AWS::NoValue
 
+  # ---------------------------------------------------------------- Streams: Kinesis, MSK or Firehose → stream
+
+  Stream:
+    Type: AWS::Serverless::Function
+    Condition: Streams
+    Properties:
+      Description: Gates the records of Kinesis, Kafka and Firehose
+      CodeUri: target/lambda/stream/bootstrap.zip
+      Role: !GetAtt StreamRole.Arn
+      # Firehose waits no longer.
+      Timeout: 300
+      MemorySize: 1769
+      LoggingConfig: {LogGroup: !Ref StreamLogs}
+      Environment:
+        Variables:
+          LAKEGATE_CONFIG: !Sub
+            - s3://${Lake}/${LakePrefix}config/lakegate.toml
+            - Lake: !If [NewBucket, !Ref Bucket, !Ref LakeBucket]
+          LAKEGATE_EVENT_BUS: !Ref EventBus
+          LAKEGATE_SECRETS: !Sub /lakegate/${AWS::StackName}/secrets/
+          OPENLINEAGE_API_KEY: !Ref OpenLineageApiKey
+
+  # Neither trigger limits its retries: a batch that was given up would be lost.
+  KinesisTrigger:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasKinesis
+    Properties:
+      EventSourceArn: !Ref KinesisStreamArn
+      FunctionName: !Ref Stream
+      StartingPosition: TRIM_HORIZON
+      BatchSize: 10000
+      MaximumBatchingWindowInSeconds: !Ref StreamBatchSeconds
+      ParallelizationFactor: 1
+
+  KafkaTrigger:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasKafka
+    Properties:
+      EventSourceArn: !Ref KafkaClusterArn
+      FunctionName: !Ref Stream
+      Topics: [!Ref KafkaTopic]
+      StartingPosition: TRIM_HORIZON
+      BatchSize: 10000
+      MaximumBatchingWindowInSeconds: !Ref StreamBatchSeconds
+
+  StreamLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: Streams
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  StreamRole:
+    Type: AWS::IAM::Role
+    Condition: Streams
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      ManagedPolicyArns: !If [HasGuardPolicy, [!Ref GatePolicy, !Ref GuardPolicyArn], [!Ref GatePolicy]]
+      Policies:
+        - PolicyName: stream
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: LandBatches
+                Effect: Allow
+                Action: s3:PutObject
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*kinesis-*.jsonl.gz
+                    - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
+                      Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*kafka-*.jsonl.gz
+                    - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
+                      Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
+              - Sid: NeverDeleteFromTheSource
+                Effect: Deny
+                Action: s3:DeleteObject
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:s3:::${Source}/${Prefix}*
+                    - Source: !If [SourceInLakeBucket, !If [NewBucket, !Ref Bucket, !Ref LakeBucket], !Ref SourceBucket]
+                      Prefix: !If [SourceIsLanding, !Sub "${LakePrefix}landing/", !Ref SourcePrefix]
+              - Sid: Logs
+                Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt StreamLogs.Arn
+              - !If
+                - HasKinesis
+                - Sid: Kinesis
+                  Effect: Allow
+                  Action:
+                    - kinesis:DescribeStream
+                    - kinesis:DescribeStreamSummary
+                    - kinesis:GetRecords
+                    - kinesis:GetShardIterator
+                    - kinesis:ListShards
+                  Resource: !Ref KinesisStreamArn
+                - !Ref AWS::NoValue
+              - !If
+                - HasKafka
+                - Sid: Kafka
+                  Effect: Allow
+                  Action:
+                    - kafka:DescribeCluster
+                    - kafka:DescribeClusterV2
+                    - kafka:GetBootstrapBrokers
+                    - kafka-cluster:Connect
+                    - kafka-cluster:DescribeClusterDynamicConfiguration
+                    - kafka-cluster:DescribeGroup
+                    - kafka-cluster:AlterGroup
+                    - kafka-cluster:DescribeTopic
+                    - kafka-cluster:ReadData
+                  Resource:
+                    - !Ref KafkaClusterArn
+                    - !Sub
+                      - ${Topics}/${KafkaTopic}
+                      - Topics: !Join [":topic/", !Split [":cluster/", !Ref KafkaClusterArn]]
+                    - !Sub
+                      - ${Groups}/*
+                      - Groups: !Join [":group/", !Split [":cluster/", !Ref KafkaClusterArn]]
+                - !Ref AWS::NoValue
+              # Lambda's poller joins the cluster's network under this role, and demands these on every resource.
+              - !If
+                - HasKafka
+                - Sid: Network
+                  Effect: Allow
+                  Action:
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSecurityGroups
+                    - ec2:DescribeSubnets
+                    - ec2:DescribeVpcs
+                  Resource: "*"
+                - !Ref AWS::NoValue
+
+  KinesisLagAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Streams
+    Properties:
+      AlarmDescription: >-
+        A shard is over 15 minutes behind, and its records are lost when they expire. The stream function's log has the cause.
+      Namespace: AWS/Lambda
+      MetricName: IteratorAge
+      Dimensions: [{Name: FunctionName, Value: !Ref Stream}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 900000
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
+  KafkaLagAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Streams
+    Properties:
+      AlarmDescription: >-
+        A topic has been ten batches behind for 15 minutes. Look for errors in the stream function's log.
+      Namespace: AWS/Lambda
+      MetricName: OffsetLag
+      Dimensions: [{Name: FunctionName, Value: !Ref Stream}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 100000
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
+  StreamErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Streams
+    Properties:
+      AlarmDescription: >-
+        The stream function keeps failing, so shards wait and Firehose diverts its records. Its log has the cause.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref Stream}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
+  DivertedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: Streams
+    Properties:
+      AlarmDescription: >-
+        Firehose has put records below processing-failed/. The stream function's log has the cause; gate those files afterwards.
+      Namespace: lakegate
+      MetricName: RecordsDiverted
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alerts]
+
   # ---------------------------------------------------------------- Audits and hourly work
 
   Audit:
@@ -748,7 +1005,10 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
-      ManagedPolicyArns: !If [HasAuditPolicy, [!Ref GatePolicy, !Ref AuditPolicyArn], [!Ref GatePolicy]]
+      ManagedPolicyArns: !If
+        - HasAuditPolicy
+        - [!Ref GatePolicy, !Ref ReadOnlySource, !Ref AuditPolicyArn]
+        - [!Ref GatePolicy, !Ref ReadOnlySource]
       Policies:
         - PolicyName: audit
           PolicyDocument:
@@ -1579,6 +1839,14 @@ Outputs:
     Condition: Gate
     Description: The guard's role, for bucket policies, key policies and Lake Formation grants
     Value: !GetAtt GuardRole.Arn
+  StreamFunction:
+    Condition: Streams
+    Description: The ARN of the function that gates streams, for Firehose and for triggers of your own
+    Value: !GetAtt Stream.Arn
+  StreamRole:
+    Condition: Streams
+    Description: That function's role, which needs permission to read any further stream
+    Value: !GetAtt StreamRole.Arn
   GateQueue:
     Condition: Gate
     Description: Objects that wait for the gate

@@ -1,5 +1,6 @@
 """Times the functions of `make build`, from process start to first reply and warm, on a local lake."""
 
+import contextlib
 import json
 import os
 import queue
@@ -10,6 +11,7 @@ import tempfile
 import threading
 import time
 import zipfile
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -27,21 +29,22 @@ class Runtime(ThreadingHTTPServer):
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.events: queue.Queue[object] = queue.Queue()
+        self.events: queue.Queue[bytes] = queue.Queue()
         self.replies: queue.Queue[str] = queue.Queue()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def call(self, event: object) -> None:
+    def call(self, event: bytes) -> str:
         self.events.put(event)
         if (reply := self.replies.get(timeout=60)).startswith("error"):
             raise SystemExit(reply)
+        return reply.partition(" ")[2]
 
 
 class Handler(BaseHTTPRequestHandler):
     server: Runtime
 
     def do_GET(self) -> None:
-        event = json.dumps(self.server.events.get()).encode()
+        event = self.server.events.get()
         self.send_response(200)
         self.send_header("Lambda-Runtime-Aws-Request-Id", "1")
         self.send_header("Lambda-Runtime-Deadline-Ms", str(int(time.time() + 900) * 1000))
@@ -64,13 +67,11 @@ def event_for(name: str, folder: Path, number: int) -> object:
         (path := folder / f"lake/landing/payments/{number}.csv").write_text(PAYMENTS)
         return {"path": str(path)}
     window = {"action": "plan_offline", "crawler": "c", "layout": "{yyyy}/{MM}", "keep": "3 months"}
-    return {"crawler-window": window, "notify": {"flush": True}}.get(name, {})
+    return {"crawler-window": window, "notify": {"flush": True}, "stream": {"Records": []}}.get(name, {})
 
 
-def one_life(name: str, binary: Path, folder: Path) -> list[float]:
-    """The seconds to the first reply, and then those of each warm call."""
-    runtime, seconds = Runtime(), []
-    lake(folder, [], CONFIG, RULES)
+@contextlib.contextmanager
+def started(name: str, binary: Path, folder: Path, runtime: Runtime) -> Iterator[None]:
     variables = {
         "AWS_LAMBDA_RUNTIME_API": f"127.0.0.1:{runtime.server_port}",
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{runtime.server_port}",
@@ -84,15 +85,25 @@ def one_life(name: str, binary: Path, folder: Path) -> list[float]:
         "LAKEGATE_TOPIC": "arn:aws:sns:us-east-1:000000000000:alerts",
         "LAKEGATE_ALERT_STATE": str(folder / "alerts"),
     }
-    started = time.perf_counter()
-    with subprocess.Popen([binary], env=variables, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [binary], env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         try:
-            for number in range(CALLS):
-                runtime.call(event_for(name, folder, number))
-                seconds.append(time.perf_counter() - started)
-                started = time.perf_counter()
+            yield
         finally:
             process.kill()
+
+
+def one_life(name: str, binary: Path, folder: Path) -> list[float]:
+    """The seconds to the first reply, and then those of each warm call."""
+    runtime, seconds = Runtime(), []
+    lake(folder, [], CONFIG, RULES)
+    began = time.perf_counter()
+    with started(name, binary, folder, runtime):
+        for number in range(CALLS):
+            runtime.call(json.dumps(event_for(name, folder, number)).encode())
+            seconds.append(time.perf_counter() - began)
+            began = time.perf_counter()
     return seconds
 
 

@@ -8,6 +8,7 @@ if [[ -z ${LAKEGATE_CONFIG:-} ]]; then
     mkdir -p demo/invoke/lake
     cp examples/shop/*.* demo/invoke/
     cp -R examples/shop/incoming demo/invoke/lake/landing
+    [[ $name != stream ]] || cp infra/events/stream/lakegate.toml demo/invoke/
     export LAKEGATE_CONFIG=demo/invoke/lakegate.toml
 fi
 

@@ -15,7 +15,7 @@ def linked(root, package):
 
 @pytest.mark.parametrize(
     ("package", "expected"),
-    [("guard", True), ("notify", False), ("crawler-window", False), ("lineage", False)],
+    [("guard", True), ("stream", True), ("notify", False), ("crawler-window", False), ("lineage", False)],
 )
 def test_only_functions_that_read_records_link_datafusion_and_arrow(root, package, expected):
     crates = linked(root, package)

@@ -54,6 +54,7 @@ MIGRATE = {"glue:DeleteTable": r"drop_table|\bmigrate\("}
 UNREACHED = {
     "Guard": MIGRATE,
     "Audit": MIGRATE,
+    "Stream": MIGRATE,
     "CrawlerWindow": {
         "glue:GetCrawlerMetrics": "advice|Advi",
         "glue:GetDataQualityRuleset": "ruleset",
@@ -66,15 +67,15 @@ UNREACHED = {
 # What AWS does under a role, and for which functions.
 KEY = "kms:Decrypt kms:GenerateDataKey"
 ON_ITS_BEHALF = {
-    f"logs:CreateLogStream logs:PutLogEvents {KEY}": "Guard Audit CrawlerWindow Lineage Notify",
+    f"logs:CreateLogStream logs:PutLogEvents {KEY}": "Guard Stream Audit CrawlerWindow Lineage Notify",
     # Lambda reads their queues.
     "sqs:ReceiveMessage sqs:DeleteMessage sqs:GetQueueAttributes": "Guard CrawlerWindow Notify",
     # Glue, for an encrypted catalog.
-    "kms:Encrypt": "Guard Audit CrawlerWindow",
+    "kms:Encrypt": "Guard Stream Audit CrawlerWindow",
     # S3 Tables, behind its REST endpoint and behind S3's calls for a table's files.
     """s3tables:GetTableBucket s3tables:GetNamespace s3tables:CreateNamespace s3tables:CreateTable
     s3tables:GetTableMetadataLocation s3tables:UpdateTableMetadataLocation s3tables:GetTableData
-    s3tables:PutTableData""": "Guard Audit",
+    s3tables:PutTableData""": "Guard Stream Audit",
     # Athena.
     """s3:GetBucketLocation s3:ListMultipartUploadParts glue:GetDatabase glue:GetDatabases glue:GetTables
     glue:GetPartition glue:BatchGetPartition lakeformation:GetDataAccess""": "Audit",
@@ -83,7 +84,10 @@ ON_ITS_BEHALF = {
     kafka-cluster:DescribeClusterDynamicConfiguration kafka-cluster:DescribeGroup kafka-cluster:AlterGroup
     kafka-cluster:DescribeTopic kafka-cluster:ReadData ec2:CreateNetworkInterface ec2:DeleteNetworkInterface
     ec2:DescribeNetworkInterfaces ec2:DescribeSecurityGroups ec2:DescribeSubnets
-    ec2:DescribeVpcs""": "Lineage",
+    ec2:DescribeVpcs""": "Lineage Stream",
+    # And from Kinesis.
+    """kinesis:DescribeStream kinesis:DescribeStreamSummary kinesis:GetRecords kinesis:GetShardIterator
+    kinesis:ListShards""": "Stream",
 }
 
 TASKS = {

@@ -19,6 +19,6 @@ pub use attention::attention;
 pub use error::Error;
 pub use event::{add_downstream, event};
 pub use invocation::{Reply, Unhandled};
-pub use metrics::metrics_line;
+pub use metrics::{diverted_line, metrics_line};
 pub use notifier::{Notifier, Outcome};
 pub use webhook::{UNDELIVERED, Webhooks, WithWebhooks};

@@ -58,3 +58,11 @@ pub fn metrics_line(result: &RunResult) -> String {
     }
     line.to_string()
 }
+
+/// The same for `records` that Firehose was told to keep below `processing-failed/`.
+pub fn diverted_line(stream: &str, records: u64) -> String {
+    let metrics = json!([{"Name": "RecordsDiverted", "Unit": "Count"}]);
+    let definitions = json!([{"Namespace": "lakegate", "Dimensions": [[]], "Metrics": metrics}]);
+    let header = json!({"Timestamp": Utc::now().timestamp_millis(), "CloudWatchMetrics": definitions});
+    json!({"_aws": header, "Stream": stream, "RecordsDiverted": records}).to_string()
+}

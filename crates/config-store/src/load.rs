@@ -38,6 +38,9 @@ pub fn load_config(environment: &Environment, location: &Location) -> Result<Con
         .warnings
         .extend(fetched.iter().flat_map(|(rulesets, _)| rulesets).flat_map(|it| it.warnings.clone()));
     for (dataset, (rulesets, errors)) in config.evaluated_mut().zip(fetched) {
+        if dataset.is_firehose() {
+            dataset.errors.extend(rulesets.iter().flat_map(lakegate_rules::lint_record_wise));
+        }
         dataset.ruleset = Ruleset::joined(dataset.ruleset.take().into_iter().chain(rulesets));
         dataset.errors.extend(errors);
     }
@@ -88,8 +91,9 @@ fn parse(store: &dyn Store, location: &Location, text: String, environment: Opti
 }
 
 fn lint(dataset: &Dataset, source: &Arc<SourceText>) -> Vec<Diagnostic> {
-    let mut findings: Vec<_> =
-        dataset.ruleset.iter().flat_map(Ruleset::parts).flat_map(lakegate_rules::lint).collect();
+    let rulesets = dataset.ruleset.iter().flat_map(Ruleset::parts);
+    let mut findings: Vec<_> = rulesets.clone().flat_map(lakegate_rules::lint).collect();
+    findings.extend(rulesets.filter(|_| dataset.is_firehose()).flat_map(lakegate_rules::lint_record_wise));
     for step in &dataset.clean {
         if let Err(fault) = lakegate_sql::check_predicate(&step.sql) {
             let found = Diagnostic::error(source, step.span_in_config(fault.span), fault.message);

@@ -20,6 +20,7 @@ use crate::document::{At, Choice, Dotted, Keyword, OneOrMore, Text, parsed};
 use crate::expectation::ExpectationTable;
 use crate::problem::Span;
 use crate::read::{ReadEntries, ReadTable};
+use crate::stream::{self, Stream, StreamService, StreamTable};
 use crate::upsert::{self, Upsert, UpsertTable};
 use crate::{
     Budget, CleanStep, ConfiguredExpectation, Filter, PartitionKey, Reference, SourceLayout, aliases, clean,
@@ -62,6 +63,7 @@ pub struct Dataset {
     pub catalog: Option<RestCatalog>,
     pub upsert: Option<Upsert>,
     pub delivery: Option<Delivery>,
+    pub stream: Option<Stream>,
     pub arrival: Option<Arrival>,
     pub partition_by: Vec<PartitionKey>,
     /// Where a key holds its `$event_date`, and the values of columns.
@@ -203,6 +205,7 @@ impl Dataset {
             catalog: None,
             upsert: None,
             delivery: None,
+            stream: None,
             arrival: None,
             partition_by: Vec::new(),
             source_layout: None,
@@ -247,7 +250,17 @@ impl Dataset {
 
     /// Whether the object at `key` has records of the dataset.
     pub fn accepts(&self, key: &str) -> bool {
-        !is_hidden(key) && self.filter.allows(key) && !self.describes_delivery(key)
+        !is_hidden(key) && (self.filter.allows(key) || self.is_batch(key)) && !self.describes_delivery(key)
+    }
+
+    /// Whether it is a batch of the dataset's stream.
+    pub fn is_batch(&self, key: &str) -> bool {
+        self.stream.as_ref().is_some_and(|stream| stream.is_batch(key))
+    }
+
+    /// Whether its good records go back to Firehose.
+    pub fn is_firehose(&self) -> bool {
+        self.stream.as_ref().is_some_and(|stream| stream.service == StreamService::Firehose)
     }
 
     /// Whether it is the marker or the manifest of a delivery, whose own name may be a hidden one.
@@ -356,6 +369,7 @@ pub(crate) struct DatasetTable {
     cdc: Option<Choice<Cdc>>,
     pub(crate) upsert: Option<At<UpsertTable>>,
     delivery: Option<At<DeliveryTable>>,
+    stream: Option<At<StreamTable>>,
     arrival: Option<ArrivalTable>,
     /// Columns whose values are masked in the terminal, profiles, suggested rules and the report.
     sensitive: Vec<Text>,
@@ -426,6 +440,7 @@ pub(crate) fn read<'a>(
         owner: keys.owner.clone(),
         upsert: None,
         delivery: None,
+        stream: None,
         arrival: keys.arrival.as_ref().map(|keys| arrival::read(keys, report)),
         table,
         table_format: keys.table_format.as_ref().map(|choice| choice.0),
@@ -454,6 +469,11 @@ pub(crate) fn read<'a>(
     dataset.catalog = keys.catalog.as_ref().and_then(|keys| catalog::read(keys, &dataset, report));
     dataset.delivery = keys.delivery.as_ref().and_then(|keys| delivery::read(keys, &dataset, report));
     dataset.upsert = keys.upsert.as_ref().and_then(|keys| upsert::read(keys, &dataset, context));
+    dataset.stream = keys.stream.as_ref().and_then(|keys| stream::read(keys, &dataset, report));
+    if dataset.is_firehose() {
+        // How many records of a buffer fail is chance.
+        dataset.hold_above = Some(Budget::UNLIMITED);
+    }
     aliases::check_ignored(&keys.ignore_columns, &dataset, report);
     // The default folders of a bad name could be anywhere, so they are not compared with others.
     report.ok(name.span(), check_name("dataset", name, &context.dataset_names))?;

@@ -83,6 +83,16 @@ impl Error {
         )
     }
 
+    /// Whether the same call may succeed later, with nobody's help.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Service(error) | Self::Catalog(error) => error.is_transient,
+            Self::Store(lakegate_store::Error::NotFound(_) | lakegate_store::Error::Archived(_)) => false,
+            Self::Store(_) | Self::Read(ReadError::Store(_)) => true,
+            _ => matches!(self, Self::Conflict(_) | Self::System(_) | Self::Cancelled | Self::Scratch(_)),
+        }
+    }
+
     pub fn is_missing(&self, object: &Location) -> bool {
         matches!(self, Self::Store(lakegate_store::Error::NotFound(missing)) if missing == object)
     }

@@ -18,6 +18,8 @@
 //!   outbox/KEY-000001                        a commit that Glue or the event bus has yet to hear of
 //!   contents/CONTENT.json                    the keys under which some bytes were loaded
 //!   staging/KEY-000001/ATTEMPT/0             outputs that wait for their commit
+//!   shards/STREAM/SHARD.json                 how many batches of a shard have landed, and their offsets
+//!   ranges/STREAM/SHARD/                     the offsets of its older batches
 //!   reading/KEY                              a note that an object is being read, in a local lake
 //!   compactions/                             the log of rewrites, with its checkpoint and staged files
 //!   results/A/G/E-RUN.json                   the results, newest first
@@ -104,6 +106,14 @@ impl StatePaths {
 
     pub fn contents(&self) -> Location {
         self.root.join("contents")
+    }
+
+    pub fn shards(&self) -> Location {
+        self.root.join("shards")
+    }
+
+    pub fn ranges(&self) -> Location {
+        self.root.join("ranges")
     }
 
     pub fn reading(&self) -> Location {

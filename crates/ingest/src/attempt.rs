@@ -148,6 +148,7 @@ impl Attempt<'_> {
                     key: self.landing_key(),
                     parts: self.input.part_locations(dataset),
                     landed_at,
+                    forward: options.forward,
                 };
                 pipeline.run(|schema, tags| StagingSink::new(staging, &destination, schema, tags))?
             }
@@ -388,7 +389,8 @@ impl Attempt<'_> {
             keys: None,
             selection,
             is_loaded: mode.load_to_extend().is_some(),
-            is_first: table.is_new(),
+            // Nothing is learnt from how a batch is written.
+            is_first: table.is_new() && !dataset.is_batch(self.key),
             table: Some((self.cx, table.metadata())),
         })
     }

@@ -58,8 +58,11 @@ impl Input {
         options: RunOptions,
     ) -> Result<Opened<'s>> {
         let Some(delivery) = &cx.dataset.delivery else {
-            let object = HashingObject::new(open_landed(cx, location, options.version_id)?, cx.environment);
-            return Ok(Opened::Input(Self::Object(object.into())));
+            let object = match options.forward {
+                Some(forward) => Arc::clone(&forward.object),
+                None => open_landed(cx, location, options.version_id)?,
+            };
+            return Ok(Opened::Input(Self::Object(HashingObject::new(object, cx.environment).into())));
         };
         let named = accepted_key(cx.dataset, location)?;
         let folder = Folder::around(cx, delivery, &named)?;

@@ -13,7 +13,7 @@ use lakegate_ledger::{Quarantine, Staging};
 use lakegate_model::Quarantined;
 use lakegate_model::stored::Versioned;
 use lakegate_pipeline::{RoutedBatch, RunInfo};
-use lakegate_reader::{Dialect, JsonRows, Rejected};
+use lakegate_reader::{Batch, Dialect, JsonRows, Rejected};
 use serde::Serialize;
 use tempfile::SpooledTempFile;
 
@@ -39,7 +39,7 @@ pub(crate) fn encode(routed: &RoutedBatch, part: Option<usize>) -> Result<Vec<u8
                 encode_rejected(earlier, routed, &origin, &mut out);
             }
             out.extend_from_slice(&origin);
-            field(&mut out, "line", &batch.line(row));
+            place(&mut out, batch, batch.line(row));
             field(&mut out, "failed", &routed.outcomes.failed(row));
             if let Some(copies) = routed.copies_of(row) {
                 field(&mut out, "copies", &copies);
@@ -55,7 +55,7 @@ pub(crate) fn encode(routed: &RoutedBatch, part: Option<usize>) -> Result<Vec<u8
 
 fn encode_rejected(record: &Rejected, routed: &RoutedBatch, origin: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(origin);
-    field(out, "line", &record.line);
+    place(out, routed.batch, record.line);
     field(out, "failed", &record.reasons);
     if let Some(copies) = routed.earlier_copies(record.line, &record.raw) {
         field(out, "copies", &copies);
@@ -68,6 +68,13 @@ fn encode_rejected(record: &Rejected, routed: &RoutedBatch, origin: &[u8], out: 
         field(out, "no_record", &true);
     }
     end_with_raw(out, Some(&record.raw));
+}
+
+fn place(out: &mut Vec<u8>, batch: &Batch, line: u64) {
+    field(out, "line", &line);
+    if let Some(position) = batch.position(line) {
+        field(out, "position", &position);
+    }
 }
 
 fn end_with_raw(out: &mut Vec<u8>, raw: Option<&[u8]>) {

@@ -10,6 +10,7 @@ use crate::attempt::{Attempt, Mode, Prepared};
 use crate::defer::defer;
 use crate::delivery::check_setting;
 use crate::discover::final_marker;
+use crate::forward::Forward;
 use crate::input::{Input, Opened, ledger_key};
 use crate::isolation::prepare_safely;
 use crate::migrate::finish_migration;
@@ -25,6 +26,8 @@ pub struct RunOptions<'a> {
     /// Gate it even if that has been done, in place of its earlier run.
     pub reprocess: bool,
     pub dry_run: bool,
+    /// Stands in for the object, and gets its good records.
+    pub forward: Option<&'a Forward>,
     /// An earlier try may have died over the object, on another machine. See [`lakegate_context::Environment::isolates`].
     pub is_suspect: bool,
     /// The caller will [`finish_batched`](crate::finish_batched) it with others, so that they share a snapshot.

@@ -14,6 +14,7 @@ use lakegate_table::{
     provenance,
 };
 
+use crate::forward::{Forward, Shape, Verdicts};
 use crate::quarantine::{self, QuarantineFile};
 
 pub(crate) struct StagingSink<'a> {
@@ -26,6 +27,7 @@ pub(crate) struct StagingSink<'a> {
     hold: Option<Hold>,
     curated: CuratedFiles<'a>,
     quarantine: QuarantineFile,
+    forward: Option<(&'a Forward, Shape, Verdicts)>,
 }
 
 /// Where an object's records go.
@@ -38,6 +40,8 @@ pub(crate) struct Destination<'a> {
     /// Of a delivery.
     pub(crate) parts: Vec<Location>,
     pub(crate) landed_at: DateTime<Utc>,
+    /// Takes the place of the table.
+    pub(crate) forward: Option<&'a Forward>,
 }
 
 #[derive(Clone)]
@@ -56,6 +60,7 @@ pub(crate) struct Finished {
 pub(crate) struct Encoded {
     curated: Option<Result<(RecordBatch, Partitions), Hold>>,
     quarantine: Vec<u8>,
+    verdicts: Option<Verdicts>,
 }
 
 impl<'a> StagingSink<'a> {
@@ -65,18 +70,15 @@ impl<'a> StagingSink<'a> {
         schema: &Schema,
         tags: bool,
     ) -> Self {
-        let Destination { dataset, table, ref iceberg, key, ref parts, landed_at } = *destination;
+        let Destination { dataset, table, ref iceberg, key, ref parts, landed_at, forward } = *destination;
         let plan = Partitioner::new(dataset, schema, key, landed_at).and_then(|partitioner| {
             check_type_lengths(dataset, &table.metadata().columns, schema)?;
             if dataset.provenance || table.metadata().has_provenance {
                 provenance::check_names(schema, dataset.provenance)?;
             }
-            let source = dataset.provenance.then(|| {
-                if parts.is_empty() {
-                    provenance::Source::Object(dataset.source.join(key).to_string())
-                } else {
-                    provenance::Source::Part
-                }
+            let source = dataset.provenance.then(|| provenance::Source {
+                object: parts.is_empty().then(|| dataset.source.join(key).to_string()),
+                has_positions: dataset.stream.is_some(),
             });
             let in_folders = if iceberg.is_some() { Vec::new() } else { partitioner.columns() };
             let projection = Projection::curated(schema, &in_folders, tags, source)?;
@@ -98,6 +100,7 @@ impl<'a> StagingSink<'a> {
             hold: None,
             curated,
             quarantine: QuarantineFile::default(),
+            forward: forward.map(|it| (it, Shape::of(dataset, schema, tags), Verdicts::default())),
         }
     }
 
@@ -108,6 +111,7 @@ impl<'a> StagingSink<'a> {
 
     pub(crate) fn finish(self, info: &RunInfo, evaluation: &mut Evaluation) -> Result<Finished> {
         evaluation.notices.extend(self.plan.iter().flat_map(|plan| plan.partitioner.notices()));
+        self.forward.into_iter().for_each(|(forward, _, verdicts)| forward.set(verdicts));
         let curated = self.curated.finish(&info.file_stem())?;
         let quarantine =
             self.quarantine.finish(self.staging, self.dataset, info, evaluation.dialect.as_ref())?;
@@ -116,16 +120,16 @@ impl<'a> StagingSink<'a> {
 }
 
 impl Sink for StagingSink<'_> {
-    type Encoder = (Result<Plan, Hold>, Arc<HashMap<Location, usize>>);
+    type Encoder = (Result<Plan, Hold>, Arc<HashMap<Location, usize>>, Option<Shape>);
     type Encoded = Encoded;
 
     fn encoder(&self) -> Self::Encoder {
-        (self.plan.clone(), Arc::clone(&self.parts))
+        (self.plan.clone(), Arc::clone(&self.parts), self.forward.as_ref().map(|(_, shape, _)| shape.clone()))
     }
 
-    fn encode((plan, parts): &Self::Encoder, routed: &RoutedBatch) -> Result<Encoded> {
+    fn encode((plan, parts, shape): &Self::Encoder, routed: &RoutedBatch) -> Result<Encoded> {
         let curated = match plan {
-            _ if routed.curated.count_set_bits() == 0 => None,
+            _ if shape.is_some() || routed.curated.count_set_bits() == 0 => None,
             Ok(Plan { partitioner, projection, iceberg }) => {
                 let (records, selected) = (&routed.batch.records, &routed.curated);
                 let rows = projection.select(routed.batch, || routed.outcomes.tag_columns(), selected)?;
@@ -141,6 +145,7 @@ impl Sink for StagingSink<'_> {
         Ok(Encoded {
             curated,
             quarantine: quarantine::encode(routed, parts.get(routed.batch.source()).copied())?,
+            verdicts: shape.as_ref().map(|shape| Verdicts::of(routed, shape)).transpose()?,
         })
     }
 
@@ -152,6 +157,7 @@ impl Sink for StagingSink<'_> {
                 None => None,
             };
             self.quarantine.write(&encoded.quarantine)?;
+            self.forward.iter_mut().zip(encoded.verdicts).for_each(|((.., all), next)| all.add(next));
         }
         Ok(())
     }

@@ -53,6 +53,7 @@ mod source;
 mod sql;
 mod status;
 mod strays;
+pub mod stream;
 mod validate;
 
 pub use lakegate_audit::Merged;

@@ -42,7 +42,7 @@ pub(crate) fn require_objects_on_s3(lake: &Lake, dataset: &Dataset) -> Result<()
 }
 
 fn absence(cx: DatasetContext) -> Result<Option<Absence>> {
-    if !matches!(&cx.dataset.source, Location::Local(path) if !path.is_dir()) {
+    if cx.dataset.stream.is_some() || !matches!(&cx.dataset.source, Location::Local(path) if !path.is_dir()) {
         return Ok(None);
     }
     let has_gated = !cx.store().list_first(&cx.paths().ledgers(), 1)?.is_empty();
@@ -54,7 +54,7 @@ fn absence(cx: DatasetContext) -> Result<Option<Absence>> {
 }
 
 fn is_named(cx: DatasetContext) -> bool {
-    cx.dataset.source != Dataset::new(&cx.dataset.name, &cx.config.lake).source
+    cx.dataset.stream.is_none() && cx.dataset.source != Dataset::new(&cx.dataset.name, &cx.config.lake).source
 }
 
 fn about(lake: &Lake, dataset: &Dataset, problem: &str) -> String {

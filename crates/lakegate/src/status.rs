@@ -4,6 +4,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use lakegate_model::text::{counted, listed};
 
 use crate::error::reject;
+use crate::stream::ShardStatus;
 use crate::{DatasetStatus, Error, Lake, Result, RunOutcome, RunResult, Unfinished, failures, source};
 
 /// Each look lists the source and the ledgers, so they grow rarer.
@@ -30,6 +31,8 @@ pub struct SubjectStatus {
     pub objects: DatasetStatus,
     /// The `fail_after_load` runs and the audits whose failure is still open.
     pub failed: Vec<RunResult>,
+    /// How far each shard of its stream has been read.
+    pub shards: Vec<ShardStatus>,
 }
 
 impl LakeStatus {
@@ -97,7 +100,8 @@ pub(crate) fn of(lake: &Lake, name: Option<&str>) -> Result<LakeStatus> {
             .for_each(|result| lake.mask(subject, result));
         // After the objects: one that is gated in between is then pending or failed, and never neither.
         let failed = failures::open(lake, subject)?;
-        status.subjects.push(SubjectStatus { name: subject.name.clone(), objects, failed });
+        let shards = lakegate_stream::shards(lake.cx(subject))?;
+        status.subjects.push(SubjectStatus { name: subject.name.clone(), objects, failed, shards });
     }
     Ok(status)
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use lakegate_config::Config;
 use lakegate_model::Location;
@@ -81,6 +81,12 @@ pub fn serve<R: Serialize + Send + 'static>(
         }
     });
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(lambda_runtime::run(service))
+}
+
+/// The time for reading, which leaves some to commit and publish. A local emulator gives no usable deadline.
+pub fn reading_time(ends_at: SystemTime) -> Option<Duration> {
+    let left = ends_at.duration_since(SystemTime::now()).ok()?;
+    Some(left - (left / 5).min(Duration::from_secs(90)))
 }
 
 /// A template has no way to leave a variable out but to leave it empty.

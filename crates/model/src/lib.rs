@@ -11,6 +11,7 @@ mod history;
 pub mod hive;
 mod iceberg_catalog;
 mod location;
+mod message;
 mod migration;
 mod policy;
 mod quarantine;
@@ -32,6 +33,7 @@ pub use groups::{BY_LABEL, GroupResult, grouping_columns};
 pub use history::{HistoryPoint, REMEMBERED_RUNS, binned_column};
 pub use iceberg_catalog::{IcebergCatalog, RestCatalog};
 pub use location::{Location, is_hidden, is_hidden_in_table};
+pub use message::{Message, Offset};
 pub use migration::{Conversion, Migration, Retyped};
 pub use policy::{
     Action, CompositeRules, Expectation, FilteredRows, OnNewColumn, RowPolicy, RuleOptions, Sensitivity,

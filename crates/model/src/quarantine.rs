@@ -9,6 +9,8 @@ pub struct Quarantined {
     pub part: Option<usize>,
     /// Where it starts in its object.
     pub line: u64,
+    /// Where its message stands in a stream.
+    pub position: Option<String>,
     /// Its typed values. A malformed record has none.
     pub record: Option<Box<RawValue>>,
     raw: Option<String>,

@@ -57,7 +57,8 @@ pub fn open_quarantine(cx: DatasetContext) -> Result<Records> {
             ("cut", Boolean),
             ("no_record", Boolean),
         ];
-        let schema = Schema { columns: columns.map(|(name, kind)| Column::new(name, kind)).into() };
+        let columns = columns.into_iter().chain(cx.dataset.stream.as_ref().map(|_| ("position", String)));
+        let schema = Schema { columns: columns.map(|(name, kind)| Column::new(name, kind)).collect() };
         SchemaHints {
             stored: Some(schema),
             on_new_column: OnNewColumn::Ignore,

@@ -48,10 +48,11 @@ fn graph(
     events_of: impl Fn(DatasetContext) -> Result<Vec<Value>> + Sync,
 ) -> Result<Graph> {
     let mut facts: Facts = Lineage::new(lake.store(), &lake.config.lake).facts()?;
-    let merges = lake.config.datasets.iter().filter_map(|dataset| merge_job(lake.dataset(dataset)));
+    let datasets = lake.config.datasets.iter().map(|dataset| lake.dataset(dataset));
+    let others = datasets.flat_map(|cx| [stream_job(cx), merge_job(cx)]).flatten();
     let events =
         par_map(&lake.config.datasets, |dataset| events_of(lake.dataset(dataset)))?.into_iter().flatten();
-    for event in events.chain(merges.map(|job| job.declaration())) {
+    for event in events.chain(others.map(|job| job.declaration())) {
         facts.add(event.to_string().as_bytes()).map_err(|error| Error::Invalid(error.to_string()))?;
     }
     let declared = Declared {
@@ -106,6 +107,19 @@ fn job(cx: DatasetContext, stored: Option<TableMetadata>) -> GateJob {
             at(&cx.dataset.quarantine, quarantine),
         ],
     }
+}
+
+/// The config does not say which account or cluster has the stream, so its namespace is only its service.
+fn stream_job(cx: DatasetContext) -> Option<GateJob> {
+    let stream = cx.dataset.stream.as_ref()?;
+    let name = Name::dataset(stream.service.word(), &stream.name);
+    Some(GateJob {
+        producer: cx.config.lineage.producer.clone(),
+        name: Name::new(&*cx.config.lineage.namespace, format!("{}.stream", cx.dataset.name)),
+        owner: cx.dataset.owner.clone(),
+        inputs: vec![GateDataset { name, tables: Vec::new(), columns: Vec::new(), is_iceberg: false }],
+        outputs: vec![at(&cx.dataset.source, vec![every_column()])],
+    })
 }
 
 fn merge_job(cx: DatasetContext) -> Option<GateJob> {

@@ -1,4 +1,6 @@
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use bytes::Bytes;
@@ -46,7 +48,11 @@ pub(crate) struct Places {
     pub(crate) text: Bytes,
     /// Into `text`. Empty for a format without text.
     pub(crate) spans: Vec<Range<usize>>,
+    pub(crate) positions: Arc<Positions>,
 }
+
+/// By line, where its message stands in a stream.
+pub(crate) type Positions = BTreeMap<u64, String>;
 
 impl Batch {
     pub(crate) fn new(
@@ -65,6 +71,11 @@ impl Batch {
     /// The line on which `row` starts, counted from 1; in Parquet, the row number.
     pub fn line(&self, row: usize) -> u64 {
         self.places.lines[row]
+    }
+
+    /// Where the message in `line` stands in its stream, if it is from one.
+    pub fn position(&self, line: u64) -> Option<&str> {
+        self.places.positions.get(&line).map(String::as_str)
     }
 
     /// The exact text of `row`, without its line end. `None` for Parquet.

@@ -133,6 +133,7 @@ impl<'a> BatchBuilder<'a> {
                 lines: Vec::with_capacity(rows),
                 text: chunk.text.clone(),
                 spans: Vec::with_capacity(rows),
+                positions: chunk.positions.clone(),
             },
             rejected: Vec::new(),
         }

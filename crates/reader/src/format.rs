@@ -23,6 +23,11 @@ pub(crate) trait FormatReader: Send + Sync {
     fn as_text(&self) -> Option<&dyn TextReader> {
         None
     }
+
+    /// Whether chance has put its records together, as in a stream. They then say nothing about one another.
+    fn is_sample(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) trait TextReader: Sync {
@@ -61,7 +66,7 @@ impl<'a> Scan<'a> {
 pub(crate) enum Split {
     Text(Chunk),
     Rows(Rows),
-    /// Of a frame, and still in its layout.
+    /// Of a larger Arrow batch, and still in its layout.
     Slice(Rows),
 }
 

@@ -38,6 +38,8 @@ pub struct SchemaHints {
     pub is_existing_table: bool,
     /// Its columns are asked for by name, so a first row that may be a header or a record is taken for a header.
     pub presumes_header: bool,
+    /// Nothing else in its stream says that a key is deleted, so a tombstone must not pass unnoticed.
+    pub rejects_tombstones: bool,
     /// The paths of columns that are computed after reading, so that nobody misses them in the data.
     pub computed: Vec<String>,
 }

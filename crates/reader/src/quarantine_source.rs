@@ -2,6 +2,7 @@
 
 use lakegate_model::{Quarantined, stored};
 
+use crate::batch::Positions;
 use crate::error::Abort;
 use crate::format::{Scan, Split, Splits, TextReader};
 use crate::input::{Charset, Chunk, Chunks, Defect, Span};
@@ -15,7 +16,7 @@ pub(crate) fn splits<'a>(scan: Scan<'a>, reader: &'a dyn TextReader) -> Result<S
 
 /// Turns a chunk of quarantine lines into one of their records. `charset` is for those that were no UTF-8.
 fn unwrapped(lines: &Chunk, reader: &dyn TextReader, charset: Charset) -> Result<Chunk, Abort> {
-    let (mut text, mut spans) = (Vec::new(), Vec::new());
+    let (mut text, mut spans, mut positions) = (Vec::new(), Vec::new(), Positions::new());
     for Span { range, line, .. } in &lines.spans {
         let entry: Quarantined = stored::decode(&lines.text[range.clone()])
             .map_err(|cause| Abort::Unreadable(format!("line {line} cannot be opened: {cause}")))?;
@@ -25,6 +26,7 @@ fn unwrapped(lines: &Chunk, reader: &dyn TextReader, charset: Charset) -> Result
             if entry.cut { Some(Defect::TooLong) } else { reader.defect_of(&record, !entry.no_record) };
         spans.push(Span { range: text.len()..text.len() + record.len(), line: entry.line, defect });
         text.extend(record);
+        positions.extend(entry.position.map(|position| (entry.line, position)));
     }
-    Ok(Chunk::new(text.into(), spans))
+    Ok(Chunk { positions: positions.into(), ..Chunk::new(text.into(), spans) })
 }

@@ -123,8 +123,10 @@ impl Records {
         let delimiters = sources.iter().filter_map(|(source, _)| source.dialect.delimiter());
         let delimiter = delimiters.max_by_key(|&delimiter| (delimiter == ';', delimiter != ','));
         let planned = infer::plan(&observed, known, &conventions, delimiter, &first).and_then(|planned| {
-            for (object, names) in objects.iter().zip(&own_columns) {
-                check_kinship(names, &planned, known).map_err(|abort| abort.at(&object.entry().location))?;
+            for ((source, _), names) in
+                sources.iter().zip(&own_columns).filter(|(it, _)| !it.0.reader.is_sample())
+            {
+                check_kinship(names, &planned, known).map_err(|abort| abort.at(source.location()))?;
             }
             Ok(planned)
         });

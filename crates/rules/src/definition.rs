@@ -29,6 +29,8 @@ pub(crate) struct Definition {
     pub(crate) expand: fn(&Check, &Table) -> Vec<RuleType>,
     pub(crate) condition_on: ConditionOn,
     pub(crate) passes_without_data: bool,
+    /// Whether a record passes depends on no other record.
+    pub(crate) is_record_wise: bool,
     /// It can be judged for each group of records.
     pub(crate) takes_groups: bool,
     /// Its metric's name leaves out arguments or tags, so these go into the name of its series in the history.
@@ -64,6 +66,7 @@ impl Definition {
             expand: |check, _| vec![check.rule_type],
             condition_on: ConditionOn::Metric,
             passes_without_data: false,
+            is_record_wise: false,
             takes_groups: true,
             series_by_arguments: false,
             anomalies: None,

@@ -38,7 +38,7 @@ pub use context::{Checks, Context, IsLoaded};
 pub use error::EvaluationError;
 pub use evaluator::{EvaluationState, Evaluator};
 
-pub use lint::lint;
+pub use lint::{lint, lint_record_wise};
 pub use lint_schema::lint_schema;
 pub use outcome::Report;
 pub use row_outcomes::RowOutcomes;

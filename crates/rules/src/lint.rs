@@ -25,6 +25,18 @@ pub fn lint(ruleset: &Ruleset) -> Vec<Diagnostic> {
     linter.findings
 }
 
+/// An error for each rule that needs more than one record, as a dataset that Firehose feeds has none to give.
+pub fn lint_record_wise(ruleset: &Ruleset) -> Vec<Diagnostic> {
+    let is_record_wise =
+        |check: &&Check| definition(check.rule_type).is_record_wise && !check.reads_history();
+    let refusal = |check: &Check| {
+        let message = "this rule needs a whole object, and Firehose hands over single records";
+        Diagnostic::error(&ruleset.source, check.span.clone(), message)
+            .with_help("move it to an audit of the table that Firehose writes")
+    };
+    ruleset.rules.iter().flat_map(Rule::checks).filter(|check| !is_record_wise(check)).map(refusal).collect()
+}
+
 fn lint_policy(rule: &Rule, linter: &mut Linter) {
     if let Some(label) = rule.label(RowPolicy::KEY) {
         // A default label stands outside the rule, and is meant for whichever rules it suits.

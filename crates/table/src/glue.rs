@@ -163,7 +163,7 @@ pub(crate) fn described(dataset: &Dataset, metadata: &TableMetadata) -> CatalogT
         .filter_map(typed)
         .filter(|column| partition_keys.iter().all(|key| key.name != column.name))
         .chain(tags.map(|tag| Column::new(catalog_name(&tag.name), tag.kind)))
-        .chain(provenance::columns().into_iter().filter(|_| metadata.has_provenance))
+        .chain(provenance::columns(metadata.has_positions).filter(|_| metadata.has_provenance))
         .collect();
     CatalogTable { location: dataset.curated.clone(), columns, partition_keys }
 }

@@ -34,6 +34,9 @@ pub struct TableMetadata {
     pub is_tagged: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_provenance: bool,
+    /// Its provenance includes positions in a stream.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_positions: bool,
     /// Whether every `name=value` folder of a landing key is a column, as it has been from the first load.
     #[serde(default)]
     pub(crate) takes_folders: bool,
@@ -111,6 +114,7 @@ impl TableMetadata {
         if migration.is_from_landing {
             (self.dialect, self.is_tagged, self.has_provenance, self.takes_folders) =
                 (None, false, false, true);
+            self.has_positions = false;
             self.widenings.clear();
         }
     }
@@ -180,6 +184,7 @@ impl<'a> TableState<'a> {
             dialect: None,
             is_tagged: false,
             has_provenance: cx.dataset.provenance,
+            has_positions: cx.dataset.provenance && cx.dataset.stream.is_some(),
             takes_folders: true,
             catalogued_as,
             folders: Some(Folders::of(cx)),
@@ -240,6 +245,7 @@ impl<'a> TableState<'a> {
                 && metadata.folders == self.initial.folders
                 && (metadata.is_tagged || !is_tagged)
                 && (metadata.has_provenance || !self.initial.has_provenance)
+                && (metadata.has_positions || !self.initial.has_positions)
         };
         if !self.is_new() && current.founder.is_none() && is_enough(current) {
             return Ok(true);
@@ -257,6 +263,7 @@ impl<'a> TableState<'a> {
             dialect: dialect.clone(),
             is_tagged: is_tagged || current.is_tagged,
             has_provenance: self.initial.has_provenance || current.has_provenance,
+            has_positions: self.initial.has_positions || current.has_positions,
             ..current.clone()
         };
         if self.store(grown, self.is_new().then_some(by))? {
@@ -275,6 +282,7 @@ pub fn known_columns(dataset: &Dataset, table: Option<&TableState>) -> SchemaHin
         ignored: dataset.ignore_columns.clone(),
         times: dataset.arriving_times(),
         on_new_column: dataset.on_new_column,
+        rejects_tombstones: dataset.upsert.is_some() && dataset.delete_when().is_none(),
         dialect: metadata.and_then(|metadata| metadata.dialect.clone()),
         ..SchemaHints::default()
     }

@@ -72,7 +72,7 @@ impl Columns {
             dataset.read.cdc == Some(Cdc::Debezium)
                 && matches!(fields[*at].data_type(), DataType::Utf8 | DataType::List(_))
         };
-        let [_, line] = provenance::columns();
+        let line = provenance::line_column();
         Ok(Self {
             key: KeyColumns::new(key.collect::<Result<_>>()?)
                 .map_err(|error| unfit("key", error.to_string()))?,

@@ -3,7 +3,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsMessage};
 use lakegate::{Aws, ConfigCache, Delivered, Delivery, Disposition, Error, Lake, Options, RunResult, doctor};
-use lakegate_lambda::{Failure, config_location, current_folder, variable};
+use lakegate_lambda::{Failure, config_location, current_folder, reading_time, variable};
 use serde_json::{Value, json};
 
 use crate::event;
@@ -139,12 +139,6 @@ fn fail_if_waiting(reply: &Value) -> Result<(), Failure> {
         Some("paused") => Err(Failure::DatasetPaused(format!("`{source}` waits for `lakegate resume`"))),
         _ => Ok(()),
     }
-}
-
-/// The time for reading, which leaves some to commit and publish. A local emulator gives no usable deadline.
-fn reading_time(ends_at: SystemTime) -> Option<Duration> {
-    let left = ends_at.duration_since(SystemTime::now()).ok()?;
-    Some(left - (left / 5).min(Duration::from_secs(90)))
 }
 
 /// What the caller is told of one object. Notices may quote record values, so they stay in the stored result.

@@ -71,8 +71,7 @@ fn attempt_as_asked(lake: LakeContext, request: &Request) -> Result<Option<Prepa
         prior if reprocess => Mode::Reprocess(prior),
         prior => Mode::Load(prior),
     };
-    let options =
-        RunOptions { is_batched: false, version_id, is_backfill, reprocess, dry_run, is_suspect: false };
+    let options = RunOptions { version_id, is_backfill, reprocess, dry_run, ..RunOptions::default() };
     let input = match mode {
         Mode::Replay(prior, _) => Input::of_commit(cx, prior, state)?,
         _ => match Input::open(cx, &cx.dataset.source.join(&request.landing_key), key, state, options)? {

@@ -63,7 +63,7 @@ pub(crate) enum ChildReport {
 pub(crate) fn prepare_safely(attempt: &Attempt, staging: &Staging) -> Result<Prepared> {
     let was_loaded =
         matches!(attempt.mode, Mode::Replay(_, ReplaySource::RowsOfObject(_) | ReplaySource::Quarantine));
-    if !attempt.cx.environment.isolates || was_loaded {
+    if !attempt.cx.environment.isolates || was_loaded || attempt.options.forward.is_some() {
         return attempt.prepare(staging);
     }
     let note = Note::leave(attempt);

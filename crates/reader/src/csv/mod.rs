@@ -111,7 +111,18 @@ impl Csv {
         dialect.log.into_iter().fold(csv, Self::of_log)
     }
 
-    fn framing(&self) -> impl Framing + use<> {
+    /// For the messages of a stream, which are too short to tell anything from.
+    pub(crate) fn of_messages(names: Vec<String>, options: &ReadOptions) -> Self {
+        let syntax = Syntax {
+            delimiter: options.delimiter.unwrap_or(b','),
+            quote: options.quote.unwrap_or(Some(b'"')),
+            backslash_escapes: options.escape.unwrap_or(false),
+            ..Syntax::default()
+        };
+        Self { is_escape_given: true, skip_footer: Some(0), ..Self::new(syntax, names, options) }
+    }
+
+    pub(crate) fn framing(&self) -> impl Framing + use<> {
         let most_fields = self.names.len() + self.trailing_delimiters + 8;
         CsvFraming::new(self.syntax, self.skip_rows, self.skips_header, most_fields)
     }

@@ -2,16 +2,18 @@
 
 use std::io::Read;
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::{Buf, Bytes, BytesMut};
 use lakegate_model::text::grouped;
 
 use super::Stream;
+use crate::batch::Positions;
 use crate::error::Abort;
 
-const CHUNK_BYTES: usize = 1 << 20;
+pub(crate) const CHUNK_BYTES: usize = 1 << 20;
 /// What is kept of a record that is past the size limit.
-const BEGINNING_BYTES: usize = 4096;
+pub(crate) const BEGINNING_BYTES: usize = 4096;
 
 #[derive(Debug, Default)]
 pub(crate) struct Chunk {
@@ -19,6 +21,7 @@ pub(crate) struct Chunk {
     pub(crate) spans: Vec<Span>,
     /// How many values its records have once they are typed, where that may be far more than they are long.
     pub(crate) values: usize,
+    pub(crate) positions: Arc<Positions>,
 }
 
 #[derive(Debug, Clone)]
@@ -42,6 +45,9 @@ pub(crate) enum Defect {
     NoRecord,
     /// Under `cdc = "debezium"`.
     NoEvent,
+    /// A message of a stream that cannot be unwrapped.
+    Damaged,
+    Tombstone,
 }
 
 impl Span {
@@ -80,6 +86,10 @@ impl Defect {
             Self::NoEvent => "the record is no change event of Debezium, which has an `op`, a position under `source`, and its row \
                  under `after` or, for a delete, `before`; for unwrapped rows use `latest_by` and `delete_when` in place of `cdc`"
                 .into(),
+            Self::Damaged => "the message's gzip or wrapper is damaged; have it sent again".into(),
+            Self::Tombstone => "the message is a tombstone, and `upsert` cannot tell its row; send a record that \
+                 `delete_when` is true of"
+                .into(),
             Self::NoRecord => {
                 "the row was found to be no record; `skip_footer = 0` loads it, and `lakegate run \
                                --reprocess` clears it once `skip_rows` or `skip_footer` skips it"
@@ -91,7 +101,7 @@ impl Defect {
 
 impl Chunk {
     pub(crate) fn new(text: Bytes, spans: Vec<Span>) -> Self {
-        Self { text, spans, values: 0 }
+        Self { text, spans, ..Self::default() }
     }
 
     /// Each record with its text, or with what keeps it from being parsed.
@@ -119,7 +129,7 @@ impl Chunk {
                     part.values += values;
                     part.spans.push(span);
                 }
-                None => parts.push(Self { text: self.text.clone(), spans: vec![span], values }),
+                None => parts.push(Self { values, ..Self::new(self.text.clone(), vec![span]) }),
             }
         }
         parts

@@ -11,7 +11,9 @@ use std::io::{self, Read};
 
 #[cfg(test)]
 pub(crate) use chunks::tests::assert_blind_to_chunk_size;
-pub(crate) use chunks::{Chunk, Chunks, Defect, Frame, Framing, Span, Stage, Step};
+pub(crate) use chunks::{
+    BEGINNING_BYTES, CHUNK_BYTES, Chunk, Chunks, Defect, Frame, Framing, Span, Stage, Step,
+};
 pub(crate) use compression::{snappy_block, unpacked};
 pub(crate) use encoding::Charset;
 pub(crate) use signature::foreign_format;

@@ -3,7 +3,7 @@
 use lakegate_model::{Cdc, ReadOptions};
 
 use super::debezium::Debezium;
-use super::envelope::Envelope;
+use super::envelope::{Envelope, has_column};
 use super::scanner::Scanner;
 use super::tape::Tape;
 use super::{Json, logs};
@@ -26,6 +26,27 @@ impl Json {
             || text == "{"
             || lines.iter().filter(|line| is_object(line) && line.trim_end().ends_with('}')).count() * 2
                 > lines.len()
+    }
+
+    /// Whether `head` begins with what Firehose writes of a record that it could not process or deliver, and the
+    /// dataset does not keep those whole.
+    pub(crate) fn is_firehose_error(head: &[u8], known: &SchemaHints) -> bool {
+        head.starts_with(b"{")
+            && memchr::memmem::find(head, b"\"rawData\"").is_some()
+            && logs::has_keys(&String::from_utf8_lossy(head), &["rawData", "errorCode", "attemptsMade"])
+            && !has_column(known, "rawData")
+    }
+
+    /// Nothing is guessed from the messages of a stream: where its batches begin is chance.
+    pub(crate) fn of_messages(options: &ReadOptions, known: &SchemaHints) -> Self {
+        let cdc = known.cdc(options);
+        Self {
+            records_path: options.records_path.clone().filter(|path| path != "."),
+            is_subscription: options.records_path.is_none()
+                && cdc.is_none()
+                && !has_column(known, "logEvents"),
+            ..Self::of_records(cdc)
+        }
     }
 
     /// `name` is the object's, in lower case.
@@ -57,7 +78,7 @@ impl Json {
     }
 }
 
-fn has_a_record_a_line(text: &str, is_named_lines: bool) -> bool {
+pub(super) fn has_a_record_a_line(text: &str, is_named_lines: bool) -> bool {
     // A tombstone of Debezium says nothing about the layout.
     let lines = text.split_inclusive('\n').filter(|line| !matches!(line.trim(), "" | "null"));
     let lines: Vec<_> = lines.take(50).collect();

@@ -17,7 +17,7 @@ const TRAIL_TEXT: &str = "requestParameters responseElements additionalEventData
 /// What each event takes along from the message that it came in.
 const ORIGIN: [&str; 3] = ["owner", "logGroup", "logStream"];
 
-fn has_keys(object: &str, keys: &[&str]) -> bool {
+pub(super) fn has_keys(object: &str, keys: &[&str]) -> bool {
     let members = object.trim_start().strip_prefix('{').map(|text| members(text).0).unwrap_or_default();
     keys.iter().all(|wanted| members.iter().any(|(key, _)| key == wanted))
 }
@@ -43,6 +43,10 @@ pub(super) fn trail_columns(text: &str, known: &SchemaHints) -> Vec<(&'static st
 /// Whether `text` begins with a message of CloudWatch Logs, and the dataset does not keep those whole.
 pub(super) fn is_subscription(text: &str, known: &SchemaHints) -> bool {
     has_keys(text, &["messageType", "logGroup", "logStream", "logEvents"]) && !has_column(known, "logEvents")
+}
+
+pub(super) fn may_have_events(messages: &Chunk) -> bool {
+    memchr::memmem::find(&messages.text, b"\"logEvents\"").is_some()
 }
 
 /// The events of a chunk of messages, each as a record with its group and stream. Other records stay as they are.

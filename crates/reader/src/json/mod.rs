@@ -50,6 +50,12 @@ impl Json {
         documented: Vec::new(),
     };
 
+    pub(crate) const VALUES: Self = {
+        let mut json = Self::LINES;
+        json.is_lines = false;
+        json
+    };
+
     /// For single records from quarantine.
     pub(crate) fn of_records(cdc: Option<Cdc>) -> Self {
         Self { debezium: (cdc == Some(Cdc::Debezium)).then(Debezium::default), ..Self::LINES }
@@ -60,6 +66,42 @@ impl Json {
             JsonFraming::Lines
         } else {
             JsonFraming::Values(Walk::new(self.records_path.as_deref(), self.envelope.clone()).into())
+        }
+    }
+
+    /// Each producer of a stream has its own layout.
+    pub(crate) fn framing_of_message(&self, message: &[u8]) -> impl Framing + use<> {
+        let is_lines = match message.trim_ascii() {
+            [b'{', ..] if self.records_path.is_some() => false,
+            [b'[', ..] => false,
+            text @ [b'{', ..] if text.contains(&b'\n') => {
+                detect::has_a_record_a_line(&String::from_utf8_lossy(text), false)
+            }
+            _ => true,
+        };
+        if is_lines {
+            JsonFraming::Lines
+        } else {
+            JsonFraming::Values(Walk::new(self.records_path.as_deref(), None).into())
+        }
+    }
+
+    /// The records that the values of `chunk` are or hold.
+    pub(crate) fn records_of(&self, chunk: Result<Chunk, Abort>, scan: Scan) -> Vec<Result<Chunk, Abort>> {
+        let chunk = match &self.debezium {
+            Some(debezium) => chunk.and_then(|chunk| debezium.rows_of(&chunk, scan.limits)),
+            None => chunk,
+        };
+        match chunk {
+            Ok(chunk) if self.is_subscription && logs::may_have_events(&chunk) => {
+                vec![Ok(logs::events_of(&chunk, scan.limits))]
+            }
+            // An item takes that many values once it is typed, however little of it is written.
+            Ok(chunk) if scan.item_width > NARROW_ITEM => {
+                let values_in = |record: &[u8]| scanner::items_in(record) * scan.item_width;
+                chunk.split(CHUNK_VALUES, values_in).into_iter().map(Ok).collect()
+            }
+            other => vec![other],
         }
     }
 }
@@ -75,19 +117,7 @@ impl FormatReader for Json {
 
     fn splits<'a>(&'a self, scan: Scan<'a>, _: &dyn Fn(&str) -> bool) -> Result<Splits<'a>, Abort> {
         let chunks = Chunks::new(scan.text()?, self.framing(), scan.limits.record_bytes, scan.max_records);
-        let chunks = chunks.map(move |chunk| match &self.debezium {
-            Some(debezium) => debezium.rows_of(&chunk?, scan.limits),
-            None => chunk,
-        });
-        let chunks = chunks.flat_map(move |chunk| match chunk {
-            Ok(chunk) if self.is_subscription => vec![Ok(logs::events_of(&chunk, scan.limits))],
-            // An item takes that many values once it is typed, however little of it is written.
-            Ok(chunk) if scan.item_width > NARROW_ITEM => {
-                let values_in = |record: &[u8]| scanner::items_in(record) * scan.item_width;
-                chunk.split(CHUNK_VALUES, values_in).into_iter().map(Ok).collect()
-            }
-            other => vec![other],
-        });
+        let chunks = chunks.flat_map(move |chunk| self.records_of(chunk, scan));
         Ok(Box::new(chunks.map(|chunk| chunk.map(Split::Text))))
     }
 

@@ -13,6 +13,7 @@ use crate::infer::Observer;
 use crate::input::{Charset, Spool, Stage, Stream, foreign_format, peek, unpacked};
 use crate::ipc::{self, Frame, IpcFile};
 use crate::json::Json;
+use crate::messages::Messages;
 use crate::parquet::{Parquet, Viewed};
 use crate::{Dialect, SchemaHints, workbook};
 
@@ -125,6 +126,10 @@ impl Source {
     ) -> Result<Self, Abort> {
         let (options, name) = (observer.options, object.entry().location.name().to_lowercase());
         let ((head, content), mut notices) = (peek(content, ENCODING_BYTES)?, Vec::new());
+        if let Some(messages) = Messages::detect(&head, options, known)? {
+            let (format, charset) = (messages.format(), configured.unwrap_or(Charset::UTF_8));
+            return Ok(Self { charset, ..Self::new(object, messages, format) });
+        }
         let charset = Charset::detect(&head, configured, &mut notices);
         let (text, stage) = beginning(charset.decoded(content)?, observer)?;
         let is_forced = options.format.is_some() && options.encoding.is_some();

@@ -6,6 +6,7 @@ use super::prelude::*;
 pub(super) const COMPLETENESS: Definition = Definition {
     measures: "The share of values that are not null. An empty text is not null.",
     record_passes: Some("its value is not null"),
+    is_record_wise: true,
     anomalies: Some(MetricKind::Share),
     ..Definition::new(Dimension::Completeness, "Column.c.Completeness", bind)
 };
@@ -13,6 +14,7 @@ pub(super) const COMPLETENESS: Definition = Definition {
 pub(super) const IS_COMPLETE: Definition = Definition {
     measures: "Whether no value is null.",
     record_passes: Some("its value is not null"),
+    is_record_wise: true,
     ..Definition::new(Dimension::Completeness, "Column.c.Completeness", bind)
 };
 

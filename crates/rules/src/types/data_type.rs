@@ -18,6 +18,7 @@ pub(super) const COLUMN_DATA_TYPE: Definition = Definition {
         For `DATE`, `format` is `yyyy-MM-dd`, `dd-MM-yyyy`, `MM-dd-yyyy`, `yyyy-MM`, `MM-yyyy`, `dd-MM` or \
         `MM-dd`, or one of these with `/`.",
     record_passes: Some("its value can be cast, or with `!=` cannot"),
+    is_record_wise: true,
     passes_without_data: true,
     lint_analyzer: records_nothing,
     lint: |check, linter| linter.expect(&check.span, wanted_type(check)),

@@ -12,6 +12,7 @@ use crate::keys::{Counter, KEYS_IN_MEMORY, KeyColumns, KeyFrequencies, KeySet};
 pub(super) const REFERENTIAL_INTEGRITY: Definition = Definition {
     measures: "The share of records whose key is in the reference. Several columns are written `\"a,b\" \"alias.{x,y}\"`.",
     record_passes: Some("its key has no null part and is found"),
+    is_record_wise: true,
     series_by_arguments: true,
     ..Definition::new(Dimension::Integrity, "Column.alias.ReferentialIntegrity", referential_integrity)
 };

@@ -17,6 +17,7 @@ use super::prelude::*;
 pub(super) const DATA_FRESHNESS: Definition = Definition {
     measures: "Whether the age of every value meets the condition, not only that of the newest.",
     record_passes: Some("its value is a date or time whose age meets the condition"),
+    is_record_wise: true,
     passes_without_data: true,
     lint_analyzer: records_nothing,
     ..Definition::new(Dimension::Timeliness, "Column.c.DataFreshness.Compliance", freshness)

@@ -26,6 +26,7 @@ pub(super) const COLUMN_LENGTH: Definition = Definition {
 pub(super) const COLUMN_VALUES: Definition = Definition {
     measures: "The share of values that meet the condition. See [Values](#values).",
     record_passes: Some("its value meets the condition"),
+    is_record_wise: true,
     anomalies: Some(MetricKind::Other),
     bind_analyzer: extremes,
     condition_on: ConditionOn::EachValue,

@@ -69,9 +69,7 @@ impl Projection {
         if tags {
             columns.extend(lakegate_model::tag_columns());
         }
-        if source.is_some() {
-            columns.extend(provenance::columns());
-        }
+        columns.extend(source.iter().flat_map(|source| provenance::columns(source.has_positions)));
         let schema = lakegate_reader::arrow_schema(&Schema { columns: columns.clone() });
         Self { sources, tags, source, columns, schema }
     }

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::{Table, error, json, line, note};
 use crate::cli::context::Context;
+use crate::stream::ShardStatus;
 
 const PENDING_SHOWN: usize = 5;
 const HELD_SHOWN: usize = 20;
@@ -21,7 +22,7 @@ pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<(
     if context.json {
         return json(&document(subject));
     }
-    let SubjectStatus { name: dataset, objects: status, failed } = subject;
+    let SubjectStatus { name: dataset, objects: status, failed, shards } = subject;
     let DatasetStatus {
         pending,
         incomplete,
@@ -49,6 +50,11 @@ pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<(
         format!("{}  {}  {}", time(result.started_at), context.short(&result.source), result.rows)
     });
     fact("last load", load.as_deref().unwrap_or("none"))?;
+    for ShardStatus { shard, offset, age_seconds, lag_seconds, .. } in shards.iter().take(HELD_SHOWN) {
+        let [age, lag] = [age_seconds, lag_seconds].map(|seconds| span(*seconds));
+        fact("shard", &format!("{shard}  at {offset}  newest message {age} old, landed after {lag}"))?;
+    }
+    more(shards.len(), HELD_SHOWN)?;
     if let Some(changes @ 1..) = *unapplied_changes {
         let changes = counted(changes, "change");
         fact(
@@ -102,7 +108,7 @@ pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<(
     Ok(())
 }
 
-fn document(SubjectStatus { name: dataset, objects: status, failed }: &SubjectStatus) -> Value {
+fn document(SubjectStatus { name: dataset, objects: status, failed, shards }: &SubjectStatus) -> Value {
     let held = |held: &Held| {
         let (result, hold) = (&held.result, held.result.hold.as_ref());
         json!({
@@ -143,6 +149,7 @@ fn document(SubjectStatus { name: dataset, objects: status, failed }: &SubjectSt
         "paused": status.paused,
         "unfinished": status.unfinished,
         "last_load": last_load,
+        "shards": shards,
     })
 }
 
@@ -215,6 +222,15 @@ pub(crate) fn operations(context: &Context, operations: &[Operation]) -> io::Res
 
 fn time(time: DateTime<Utc>) -> String {
     time.format("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
+fn span(seconds: u64) -> String {
+    match seconds {
+        ..120 => format!("{seconds} s"),
+        120..7_200 => format!("{} min", seconds / 60),
+        7_200..172_800 => format!("{} h", seconds / 3_600),
+        _ => format!("{} days", seconds / 86_400),
+    }
 }
 
 fn short_id(run_id: &str) -> &str {
