@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from rig.browser import chromium
 
 pytest.register_assert_rewrite("rig.iceberg")
 
@@ -30,3 +31,9 @@ def site(binaries, tmp_path_factory):
     library = "lib_native.dylib" if sys.platform == "darwin" else "lib_native.so"
     (folder / "lakegate/_native.abi3.so").symlink_to((binaries / library).resolve())
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started

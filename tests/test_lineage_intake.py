@@ -117,7 +117,7 @@ def test_serve_loses_none_of_many_events_at_once(lake):
 
 
 def test_serve_without_a_key_refuses_other_sites(lake):
-    with lake.serving() as url:
+    with lake.serving("--no-key") as url:
         assert url.startswith("http://127.0.0.1:")
         for name in ["shop.example", "localhost.example", "127.0.0.1.example"]:
             assert call(url, host=name).status == post(url, EVENT, host=name).status == 403
@@ -126,6 +126,12 @@ def test_serve_without_a_key_refuses_other_sites(lake):
         assert lake.edges() == []
         assert call(url, host="localhost:80").status == call(url, host="[::1]:80").status == 200
         client(url, key=None).emit(run_event("a", "b"))
+    assert lake.edges() == [("a", "b")]
+
+
+def test_the_link_that_serve_prints_is_all_that_a_client_needs(lake):
+    with lake.serving() as link:
+        client(link, key=None).emit(run_event("a", "b"))
     assert lake.edges() == [("a", "b")]
 
 

@@ -203,9 +203,9 @@ def test_kafka_has_partitions_and_tombstones(lake, is_msk):
         ("orders-0", "2", n(-2)[0]),
     ]
     lake.cli("status")
-    assert (
-        lake.cli("sql", "SELECT count(*) FROM lakegate.runs WHERE state = 'FAILED'", "--json").count("1") == 1
-    )
+    # A batch of nothing but a tombstone is no failure.
+    query = "SELECT count(*) AS runs FROM system.monitoring.runs WHERE state = 'FAILED'"
+    assert json.loads(lake.cli("sql", query, "--json")) == {"runs": 1}
 
 
 def test_an_upsert_that_cannot_follow_a_tombstone_says_so(lake):
@@ -222,13 +222,13 @@ def test_a_topic_that_was_created_anew_fails_until_the_epoch_is_raised(lake, is_
     lake.invoke(kafka([n(1, 2)]))
     if is_landing_gone:
         shutil.rmtree(lake.folder / "lake/landing")
-    anew = kafka([n(1, 4, 5)], time=MILLISECONDS + 60_000)
+    anew = kafka([n(1, 4, 5), n(6)], time=MILLISECONDS + 60_000)
     for _ in range(2):
         assert "set `epoch = 2`" in lake.invoke(anew)["errorMessage"]
-    assert lake.curated() == [1, 2]
+    assert lake.curated() == [1, 2, 6]
     lake.configure('stream = { kafka = "orders", epoch = 2 }')
     lake.invoke(anew)
-    assert lake.curated() == [1, 1, 2, 4, 5]
+    assert lake.curated() == [1, 1, 2, 4, 5, 6]
 
 
 @pytest.mark.parametrize("is_msk", [False, True])
@@ -267,6 +267,10 @@ def test_firehose_gets_cleaned_records_within_its_limit(lake):
     )
     [cleaned] = lake.transform('{"text": " a ", "ip": "10.0.0.1"}\n')
     assert cleaned == b'{"text":"aaa"}\n'
+    # Neither the columns nor the types of other records show.
+    odd = ['{"p":5,"text":"a","wide":[1,"a"]}', '{"p":"n/a","IP":"10.0.0.1"}', '{"p":7.10}']
+    expected = [b'{"p":5,"text":"aaa","wide":[1,"a"]}', b'{"p":"n/a","text":null}', b'{"p":7.10,"text":null}']
+    assert lake.transform(*odd, first=100) == expected
 
     event = firehose([json.dumps({"text": "x" * 100_000})] * 30, first=1)
     reply = lake.invoke(event)
@@ -274,6 +278,35 @@ def test_firehose_gets_cleaned_records_within_its_limit(lake):
     assert results == ["Ok"] * 14 + ["ProcessingFailed"] * 16
     assert len(json.dumps(reply)) < 6_000_000
     assert '"RecordsDiverted":16' in (lake.folder / "log").read_text()
+
+
+def test_firehose_gets_tags(lake):
+    (lake.folder / "rules.dqdl").write_text('Rules = [ColumnValues "n" > 0]')
+    lake.configure('stream.firehose = "search"\nrules = "rules.dqdl"\non_row_failure = "tag"')
+    records = [json.loads(it) for it in lake.transform(*n(1, -1))]
+    assert [(it["n"], it["DataQualityEvaluationResult"]) for it in records] == [(1, "Passed"), (-1, "Failed")]
+
+
+def test_the_size_limit_is_for_each_record_and_firehose_keeps_a_longer_one(lake):
+    lake.configure('stream.firehose = "search"\nread.max_record_bytes = 10000')
+    many = "\n".join(n(*range(2000))).encode()
+    assert lake.transform(many, *n("x" * 10_000)) == [many, "ProcessingFailed"]
+
+
+def test_a_quarantine_of_nothing_but_junk_stays_there_in_a_replay(lake):
+    lake.configure('stream.firehose = "search"')
+    assert lake.transform("junk") == ["Dropped"]
+    lake.cli("replay", "d")
+    assert (lake.curated(), [it["raw"] for it in lake.quarantine()]) == ([], ["junk"])
+
+
+def test_datasets_that_share_a_source_take_only_their_own_stream(lake):
+    shared = 'source = "lake/landing/x"\ninclude = ["{0}/**"]\nstream.kinesis = "{0}"\n'.format
+    lake.configure(f"{shared('clicks')}[datasets.e]\n{shared('clicks-2')}")
+    lake.invoke(kinesis(n(1)))
+    lake.invoke(kinesis(n(2), stream="clicks-2"))
+    lake.cli("run")
+    assert lake.curated() == [1]
 
 
 def test_firehose_diverts_what_cannot_be_judged_or_set_aside(lake):
@@ -291,6 +324,7 @@ def test_firehose_diverts_what_cannot_be_judged_or_set_aside(lake):
         ('stream.firehose = "s"\nrules = "rules.dqdl"', "needs a whole object"),
         ('stream.firehose = "s"\ndedupe_by = ["n"]', "`dedupe_by` needs"),
         ('stream.firehose = "s"' + POSITIVE.replace('"quarantine"', '"fail"'), "on_violation"),
+        ('stream.firehose = "s"\n[datasets.e]\nstream.firehose = "s"', "already that of `d`"),
         ('stream = { kinesis = "s", kafka = "s" }', "has one of"),
         ('stream.kinesis = "arn:aws:kinesis:us-east-1:1:stream/s"', "not an ARN"),
         ('stream.kafka = "s"\nread.format = "csv"', "declare its `columns`"),

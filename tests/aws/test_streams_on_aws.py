@@ -31,7 +31,10 @@ def streaming(root, deploy, publish, tmp_path_factory):
         kinesis = emulator.client("kinesis")
         kinesis.create_stream(StreamName="clicks", ShardCount=2)
         arn = kinesis.describe_stream(StreamName="clicks")["StreamDescription"]["StreamARN"]
-        stack = deploy(emulator, "streams", KinesisStreamArn=arn, StreamBatchSeconds=0)
+        s3, events = emulator.client("s3"), {"EventBridgeConfiguration": {}}
+        s3.create_bucket(Bucket="lake")
+        s3.put_bucket_notification_configuration(Bucket="lake", NotificationConfiguration=events)
+        stack = deploy(emulator, "streams", LakeBucket="lake", KinesisStreamArn=arn, StreamBatchSeconds=0)
         publish(stack, CONFIG)
         yield stack
 

@@ -34,6 +34,7 @@ pub(crate) fn check(report: &Report, lake: &Location, lake_span: Span, datasets:
         }
     }
     check_tables(datasets, report);
+    crate::stream::check_firehoses(datasets, report);
 }
 
 fn folders_of<'a>(written: &'a Written<'_>) -> impl Iterator<Item = Folder<'a>> {

@@ -1,7 +1,10 @@
+use std::collections::HashMap;
+
 use lakegate_model::{Action, Format, OnNewColumn};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::dataset::Written;
 use crate::document::{At, Text};
 use crate::problem::{Problem, Report};
 use crate::{Dataset, OnRulesetFailure, TableFormat};
@@ -36,10 +39,17 @@ impl StreamService {
 impl Stream {
     pub const BATCH_EXTENSION: &str = ".jsonl.gz";
 
+    /// How the folders of its batches begin.
+    pub fn folder(&self) -> String {
+        format!("{}-{}", self.service.word(), self.name)
+    }
+
     /// Whether a landing key is one that the function gives to its batches.
     pub fn is_batch(&self, key: &str) -> bool {
-        let folder = key.strip_prefix(self.service.word());
-        folder.is_some_and(|rest| rest.starts_with('-')) && key.ends_with(Self::BATCH_EXTENSION)
+        let folder = key.split_once('/').and_then(|(folder, _)| folder.strip_prefix(&self.folder()));
+        let is_id = |id: &str| id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        folder.is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_id))
+            && key.ends_with(Self::BATCH_EXTENSION)
     }
 }
 
@@ -93,6 +103,18 @@ pub(crate) fn read(keys: &At<StreamTable>, dataset: &Dataset, report: &Report) -
         error(keys.span(), &message, "remove it, or let Firehose write files, and gate those");
     }
     Some(Stream { service, name: name.to_string(), epoch: keys.epoch.unwrap_or(1) })
+}
+
+/// Only one dataset can answer Firehose.
+pub(crate) fn check_firehoses(datasets: &[Written<'_>], report: &Report) {
+    let mut first = HashMap::new();
+    for Written { dataset, name_span, .. } in datasets.iter().filter(|it| it.dataset.is_firehose()) {
+        let name = dataset.stream.as_ref().map(|stream| &stream.name);
+        if let Some(other) = first.insert(name, &dataset.name) {
+            let message = format!("its Firehose stream is already that of `{other}`");
+            report.error(name_span.clone(), Problem::new(message, "keep one of the two"));
+        }
+    }
 }
 
 fn for_tables(dataset: &Dataset) -> [(&'static str, bool); 9] {

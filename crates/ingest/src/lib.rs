@@ -48,5 +48,6 @@ pub use self::rewrite_quarantine::{RowSelection, rewrite_quarantine};
 pub use self::run::{RunOptions, run, run_with};
 pub use self::status::arrival::{Late, late};
 pub use self::status::overview::{LatestResult, Overview, overview};
+pub use self::status::remedy::{short_id, way_out_of_failure};
 pub use self::status::{DatasetStatus, Held, Unfinished, run_status, status};
 pub use self::upsert::{follow_withdrawals, merge};

@@ -368,8 +368,12 @@ impl Lake {
 
     /// The health of the lake as one self-contained HTML page.
     pub fn report(&self, options: &lakegate_report::Options) -> Result<String> {
-        self.config.require_valid()?;
-        Ok(lakegate_report::lake_page(self.context(), options)?)
+        Ok(lakegate_report::lake_page(self.context(), &|name| status::for_page(self, name), options)?)
+    }
+
+    /// That page for a server, and its ETag. The page asks its own address whether that still holds.
+    pub fn live_report(&self, options: &lakegate_report::Options) -> Result<(String, String)> {
+        Ok(lakegate_report::live_page(self.context(), &|name| status::for_page(self, name), options)?)
     }
 
     /// Writes that page to `out`, which must not lie among the data. Gives its place and its size.

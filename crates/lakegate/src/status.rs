@@ -106,6 +106,20 @@ pub(crate) fn of(lake: &Lake, name: Option<&str>) -> Result<LakeStatus> {
     Ok(status)
 }
 
+pub(crate) fn for_page(lake: &Lake, name: &str) -> lakegate_report::Status {
+    let LakeStatus { mut subjects, errors } =
+        of(lake, Some(name)).unwrap_or_else(|error| LakeStatus { subjects: Vec::new(), errors: vec![error] });
+    let (objects, failed, shards) =
+        subjects.pop().map(|it| (it.objects, it.failed, it.shards)).unwrap_or_default();
+    let describe = |error: &Error| match error {
+        Error::Config(_) => {
+            "its rules, or those of an audit of it, have errors; `lakegate validate` shows them".to_owned()
+        }
+        error => error.to_string(),
+    };
+    lakegate_report::Status { objects, failed, shards, errors: errors.iter().map(describe).collect() }
+}
+
 pub(crate) fn wait(lake: &Lake, dataset: Option<&str>, timeout: Option<Duration>) -> Result<LakeStatus> {
     let (started, mut status) = (Instant::now(), of(lake, dataset)?);
     for (looks, interval) in INTERVALS.build().enumerate() {

@@ -8,7 +8,6 @@ pub use lakegate_model::{Message, Offset};
 pub use lakegate_stream::{Batch, Buffer, Consumed, FirehoseRecord, ShardStatus, Transformed, Verdict};
 
 use crate::delivery::{HoldUnread, gate_object};
-use crate::error::reject;
 use crate::{Error, Lake, Result, RunOutcome, Sink};
 
 impl Lake {
@@ -43,12 +42,7 @@ impl Lake {
 
     /// Judges the records of a Firehose buffer, and puts the bad ones into quarantine.
     pub fn transform(&self, buffer: &Buffer) -> Result<Transformed> {
-        let [(dataset, stream)] = self.readers_of(StreamService::Firehose, &buffer.stream)?[..] else {
-            reject!(
-                "several datasets have `firehose = \"{}\"`, and only one can answer; keep one",
-                buffer.stream
-            );
-        };
+        let (dataset, stream) = self.readers_of(StreamService::Firehose, &buffer.stream)?[0];
         let mut transformed = lakegate_stream::transform(self.cx(dataset.valid()?), stream, buffer)?;
         transformed.outcome.iter_mut().for_each(|outcome| self.mask(dataset, &mut outcome.result));
         Ok(transformed)

@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use chrono::{DateTime, Utc};
 use lakegate_config::Dataset;
 use lakegate_context::{DatasetContext, Error};
 use lakegate_model::stored::Versioned;
-use lakegate_model::{Closed, HoldCause, Location, Rows, RunResult};
+use lakegate_model::{Closed, Format, HoldCause, Location, Rows, RunResult};
 use lakegate_reader::Dialect;
 use serde::{Deserialize, Serialize};
 
@@ -205,7 +206,9 @@ impl Commit {
     }
 
     pub fn quarantine_dialect(&self) -> Option<&Dialect> {
-        self.action.quarantine()?.dialect.as_ref()
+        // Only JSON can have records and no columns, and so no dialect: when all of them are malformed.
+        static JSON: LazyLock<Dialect> = LazyLock::new(|| Dialect::of(Format::Json));
+        Some(self.action.quarantine()?.dialect.as_ref().unwrap_or(&JSON))
     }
 
     /// Where the attempt that won has staged its outputs, below the dataset's state.

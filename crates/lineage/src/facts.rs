@@ -42,6 +42,7 @@ pub(crate) struct DatasetFacts {
     pub(crate) columns: Latest<Vec<String>>,
     pub(crate) is_dropped: Latest<bool>,
     pub(crate) failed_assertions: Latest<Vec<String>>,
+    pub(crate) warned_assertions: Latest<Vec<String>>,
 }
 
 impl Facts {
@@ -86,5 +87,6 @@ impl DatasetFacts {
         self.columns.merge(other.columns);
         self.is_dropped.merge(other.is_dropped);
         self.failed_assertions.merge(other.failed_assertions);
+        self.warned_assertions.merge(other.warned_assertions);
     }
 }

@@ -48,7 +48,7 @@ impl Key {
         login.is_some_and(|login| login.splitn(2, |&byte| byte == b':').nth(1).is_some_and(|it| self.is(it)))
     }
 
-    fn is(&self, shown: &[u8]) -> bool {
+    pub fn is(&self, shown: &[u8]) -> bool {
         self.0 == blake3::hash(shown)
     }
 }

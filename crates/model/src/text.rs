@@ -53,6 +53,14 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
+/// Whether `name` stands in `sql` as a word, in any letter case.
+pub fn mentions(sql: &str, name: &str) -> bool {
+    let (sql, name) = (sql.to_lowercase(), name.to_lowercase());
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    sql.match_indices(&name)
+        .any(|(at, _)| !sql[..at].ends_with(is_word) && !sql[at + name.len()..].starts_with(is_word))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

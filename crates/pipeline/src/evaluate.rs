@@ -155,7 +155,7 @@ impl Pipeline<'_> {
                 Ok::<_, Abort>((
                     (routed.rows(), failures, dropped.loaded, erased),
                     tally,
-                    routed.samples(&mask)?,
+                    routed.samples(&mask, &dataset.expectations)?,
                     keys,
                     encoded,
                 ))

@@ -30,6 +30,7 @@ pub use self::dedupe::DedupeKey;
 pub use self::evaluate::Pipeline;
 pub use self::ill_typed::with_ill_typed;
 pub use self::input::{event_time, open_quarantine, open_records};
+pub use self::mostly_failed::reason_kind;
 pub use self::outcome::RunOutcome;
 pub use self::route::{RoutedBatch, Sink};
 pub use self::row_filter::RowFilter;

@@ -38,7 +38,8 @@ impl Failures {
         for &Rejected { line, is_record, ref reasons, .. } in rejected {
             failures.not_records += u64::from(!is_record);
             if let Some(reason) = reasons.first().map(|reason| without_value(reason, "…")) {
-                failures.count(kind_of(&reason), Tally { records: 1, is_record, first_line: line, reason });
+                failures
+                    .count(reason_kind(&reason), Tally { records: 1, is_record, first_line: line, reason });
             }
         }
         failures
@@ -123,7 +124,7 @@ fn column_of(reason: &str) -> Option<String> {
 }
 
 /// What reasons have in common that differ only in a count or a position. Digits in a quoted name are neither.
-fn kind_of(reason: &str) -> String {
+pub fn reason_kind(reason: &str) -> String {
     let mut is_quoted = false;
     let is_kept = |c: &char| {
         is_quoted ^= *c == '`';

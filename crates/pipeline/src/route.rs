@@ -1,6 +1,7 @@
 use std::collections::HashMap;
 
 use arrow::buffer::BooleanBuffer;
+use lakegate_config::ConfiguredExpectation;
 use lakegate_context::Result;
 use lakegate_model::{Action, Hold, Rows};
 use lakegate_privacy::{Mask, SAMPLES, Sample};
@@ -74,17 +75,17 @@ impl<'a> RoutedBatch<'a> {
         }
     }
 
-    pub fn samples(&self, mask: &Mask) -> Result<Vec<Sample>> {
+    pub fn samples(&self, mask: &Mask, expectations: &[ConfiguredExpectation]) -> Result<Vec<Sample>> {
         let Self { batch, outcomes, .. } = *self;
         let mut samples = Sample::of_rejected(batch, mask);
         for row in (&self.selected ^ &self.curated).set_indices().take(SAMPLES) {
             let mut json = Vec::new();
-            if batch.raw(row).is_none() || !mask.is_empty() {
+            if batch.raw(row).is_none_or(Sample::is_long) || !mask.is_empty() {
                 JsonRows::new(batch.arrived())?.write(row, &mut json);
             }
             let failed = outcomes.failed(row).into_iter().map(str::to_owned).collect();
             let sample = Sample::new(batch, batch.line(row), failed, batch.raw(row).unwrap_or(&json));
-            samples.push(mask.sample(sample, str::from_utf8(&json).ok()));
+            samples.push(mask.sample(sample, str::from_utf8(&json).ok(), expectations));
         }
         samples.sort_by_key(|sample| sample.line);
         Ok(samples)

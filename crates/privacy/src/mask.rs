@@ -11,7 +11,7 @@ use arrow::datatypes::{DataType, SchemaRef};
 use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use indexmap::IndexMap;
-use lakegate_config::{Dataset, SourceLayout};
+use lakegate_config::{ConfiguredExpectation, Dataset, SourceLayout};
 use lakegate_context::{Environment, Result};
 use lakegate_model::{
     Column, ColumnType, GroupResult, Location, Outcome, RuleResult, RunResult, Schema, binned_column,
@@ -98,14 +98,20 @@ impl Mask {
     }
 
     /// A sample to show. `record` is its values as JSON, if it could be parsed and typed.
-    pub fn sample(&self, sample: Sample, record: Option<&str>) -> Sample {
+    pub fn sample(
+        &self,
+        sample: Sample,
+        record: Option<&str>,
+        expectations: &[ConfiguredExpectation],
+    ) -> Sample {
         if self.is_empty() {
-            return sample;
+            return sample.abridged(record, expectations);
         }
-        let text = record.map_or_else(|| MASKED.to_owned(), |record| self.json(record, ""));
+        let record = record.map(|record| self.json(record, ""));
         let failed = sample.failed.iter().map(|reason| self.reason(reason)).collect();
-        let source = self.location(&sample.source);
-        Sample { source, text: text.chars().take(1024).collect(), failed, ..sample }
+        let (source, text) =
+            (self.location(&sample.source), record.clone().unwrap_or_else(|| MASKED.to_owned()));
+        Sample { source, text, failed, ..sample }.abridged(record.as_deref(), expectations)
     }
 
     /// A path or a URI without the hidden values in its `name=value` folders and in its `source_layout`.

@@ -8,6 +8,7 @@ use lakegate_lineage::{
     Declared, Direction, Facts, Folder, GateColumn, GateDataset, GateJob, Graph, Kind, Lineage, Name,
 };
 use lakegate_model::services::Event;
+use lakegate_model::text::mentions;
 use lakegate_model::{Location, RunResult, catalog_names};
 use lakegate_results::latest_results;
 use lakegate_store::par_map;
@@ -188,11 +189,4 @@ fn cleaned_from(dataset: &Dataset, column: &str, names: &[&str]) -> Option<Vec<S
     }
     is_cleaned
         .then(|| names.iter().filter(|name| needed.contains(name)).map(|name| (*name).to_owned()).collect())
-}
-
-fn mentions(sql: &str, name: &str) -> bool {
-    let (sql, name) = (sql.to_lowercase(), name.to_lowercase());
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    sql.match_indices(&name)
-        .any(|(at, _)| !sql[..at].ends_with(is_word) && !sql[at + name.len()..].starts_with(is_word))
 }

@@ -94,7 +94,7 @@ impl Dialect {
         self.csv.as_ref().is_some_and(|csv| csv.header)
     }
 
-    pub(crate) fn of(format: Format) -> Self {
+    pub fn of(format: Format) -> Self {
         Self {
             format,
             compression: Vec::new(),

@@ -20,6 +20,8 @@ use crate::json::Json;
 
 /// JSON spells a byte with up to six.
 const ESCAPED: usize = 6;
+/// Once it is unpacked. `max_record_bytes` is for each of its records.
+const MESSAGE_BYTES: usize = 128 << 20;
 
 pub(crate) struct Messages {
     wrapper: Wrapper,
@@ -41,18 +43,19 @@ enum Payload {
 /// The records of the messages so far.
 #[derive(Default)]
 struct Unwrapped {
+    record_bytes: usize,
     text: Vec<u8>,
     spans: Vec<Span>,
     positions: Positions,
 }
 
-/// `data` without gzip, as far as one byte past `limit`. None if it is damaged.
-pub fn gunzipped(data: &[u8], limit: usize) -> Option<Cow<'_, [u8]>> {
+/// `data` without gzip, as far as one byte past the limit of a message. None if it is damaged.
+pub fn gunzipped(data: &[u8]) -> Option<Cow<'_, [u8]>> {
     if !data.starts_with(&[0x1f, 0x8b]) {
         return Some(data.into());
     }
     let mut text = Vec::new();
-    MultiGzDecoder::new(data).take(limit as u64 + 1).read_to_end(&mut text).ok().map(|_| text.into())
+    MultiGzDecoder::new(data).take(MESSAGE_BYTES as u64 + 1).read_to_end(&mut text).ok().map(|_| text.into())
 }
 
 impl Messages {
@@ -114,10 +117,10 @@ impl Messages {
             None => into.push(line, span.line, span.defect.or(Some(Defect::Damaged))),
             Some(None) if self.rejects_tombstones => into.push(b"null", span.line, Some(Defect::Tombstone)),
             Some(None) => {}
-            Some(Some(data)) => match gunzipped(&data, scan.limits.record_bytes) {
+            Some(Some(data)) => match gunzipped(&data) {
                 None => into.push(&data, span.line, Some(Defect::Damaged)),
-                Some(text) if text.len() > scan.limits.record_bytes => {
-                    into.push(&text[..text.len().min(BEGINNING_BYTES)], span.line, Some(Defect::TooLong));
+                Some(text) if text.len() > MESSAGE_BYTES => {
+                    into.push(&text, span.line, Some(Defect::TooLong));
                 }
                 Some(text) => {
                     let text = scan.charset.repaired(text.into_owned());
@@ -134,7 +137,7 @@ impl Messages {
 
     fn chunks_of(
         &self,
-        Unwrapped { text, spans, positions }: Unwrapped,
+        Unwrapped { text, spans, positions, .. }: Unwrapped,
         scan: Scan,
     ) -> Vec<Result<Split, Abort>> {
         let parts = Chunk::new(text.into(), spans).split(scan.max_records, |_| 1).into_iter();
@@ -149,6 +152,10 @@ impl Messages {
 
 impl Unwrapped {
     fn push(&mut self, record: &[u8], line: u64, defect: Option<Defect>) {
+        let (record, defect) = match record.len() > self.record_bytes || defect == Some(Defect::TooLong) {
+            true => (&record[..record.len().min(BEGINNING_BYTES)], Some(Defect::TooLong)),
+            false => (record, defect),
+        };
         self.spans.push(Span { range: self.text.len()..self.text.len() + record.len(), line, defect });
         self.text.extend_from_slice(record);
     }
@@ -195,7 +202,7 @@ impl FormatReader for Messages {
                     Err(abort) => return Some(vec![Err(abort)]),
                 };
             }
-            let mut unwrapped = Unwrapped::default();
+            let mut unwrapped = Unwrapped { record_bytes: scan.limits.record_bytes, ..Unwrapped::default() };
             while let Some(span) = lines.spans.get(next).filter(|_| unwrapped.text.len() < CHUNK_BYTES) {
                 next += 1;
                 if let Err(abort) = self.unwrap(&lines.text[span.range.clone()], span, scan, &mut unwrapped) {

@@ -12,23 +12,27 @@ const LIBRARIES: &str = assets!["vendor/uplot/uPlot.iife.min.js", "vendor/dagre/
 const STYLES: &str = assets!["vendor/uplot/uPlot.min.css", "css/base.css", "css/parts.css", "css/graph.css"];
 /// They share one scope, in this order.
 const SCRIPTS: &str = assets![
+    "js/memory.js",
     "js/dom.js",
     "js/words.js",
     "js/lake.js",
     "js/run.js",
     "js/charts.js",
     "js/profile.js",
+    "js/waiting.js",
     "js/overview.js",
     "js/subject.js",
     "js/crawlers.js",
     "js/graph.js",
     "js/details.js",
+    "js/search.js",
     "js/lineage.js",
+    "js/live.js",
     "js/main.js",
 ];
 
 /// The page that draws `json`. Nothing else in it comes from the user.
-pub(crate) fn document(json: &str) -> String {
+pub(crate) fn document(json: &str, is_live: bool) -> String {
     // A browser hashes the text after it has normalised the line ends.
     let script =
         format!("/*\n{LICENCES}*/\n{LIBRARIES}(() => {{\n'use strict';\n{SCRIPTS}}})();").replace('\r', "");
@@ -36,12 +40,13 @@ pub(crate) fn document(json: &str) -> String {
     let (script_hash, styles_hash) = (hash(&script), hash(&styles));
     // In JSON, `<` occurs only within strings. Without it, no text can end the element.
     let data = json.replace('<', "\\u003c");
+    let connect = if is_live { " connect-src 'self';" } else { "" };
     format!(
         r#"<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{styles_hash}'; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{styles_hash}'; img-src data:;{connect} base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
 <meta http-equiv="x-dns-prefetch-control" content="off">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="referrer" content="no-referrer">
@@ -59,7 +64,7 @@ pub(crate) fn document(json: &str) -> String {
     )
 }
 
-fn hash(text: &str) -> String {
+pub(crate) fn hash(text: &str) -> String {
     BASE64_STANDARD.encode(Sha256::digest(text))
 }
 
@@ -69,7 +74,7 @@ mod tests {
 
     #[test]
     fn neither_the_data_nor_an_asset_can_end_its_element() {
-        let page = document(r#"{"title":"</script><!--<script>"}"#).to_lowercase();
+        let page = document(r#"{"title":"</script><!--<script>"}"#, false).to_lowercase();
         assert_eq!(page.matches("</script").count(), 2);
         assert_eq!(page.matches("</style").count(), 1);
         assert!(!page.contains("<!--"));

@@ -1,29 +1,40 @@
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
-use lakegate_model::{Hold, Outcome, Rows, RuleResult, RunResult, State};
-use lakegate_privacy::{Mask, Sample};
+use lakegate_model::{Hold, Outcome, Rows, RuleResult, RunResult, State, binned_column};
+use lakegate_privacy::Mask;
 use serde::Serialize;
 
+use crate::samples::Failing;
 use crate::values::{Quotes, ShownRule, Values};
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Run {
-    id: String,
+    pub(crate) id: String,
     generation: u32,
     source: String,
+    /// Below the dataset's source.
+    file: String,
     started_at: DateTime<Utc>,
     duration_ms: u64,
     /// Unlike the stored state, this forgives anomalies that have been accepted since.
     pub(crate) has_failed: bool,
     pub(crate) has_warnings: bool,
+    pub(crate) failed_after_load: bool,
     hold: Option<Hold>,
+    way_out: Option<String>,
     over_budget: bool,
     rows: Rows,
     rules: Vec<Rule>,
+    /// The count of each bin, by its metric's name.
+    bins: BTreeMap<String, f64>,
+    /// Why a rule may have no samples.
+    lack: Option<&'static str>,
     #[serde(flatten)]
     quotes: Quotes,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Rule {
     #[serde(flatten)]
     result: ShownRule,
@@ -31,10 +42,14 @@ struct Rule {
 }
 
 impl Run {
+    pub(crate) fn with_way_out(self, way_out: String) -> Self {
+        Self { way_out: Some(way_out), ..self }
+    }
+
     /// `accepted` has the metrics whose values in this run are a new baseline.
     pub(crate) fn new(
         mut result: RunResult,
-        samples: Vec<Sample>,
+        failing: &Failing,
         accepted: &[String],
         values: Values,
         mask: &Mask,
@@ -50,7 +65,14 @@ impl Run {
         let acceptances: Vec<_> = result.rules.iter().map(|rule| is_accepted(rule, accepted)).collect();
         mask.result(&mut result);
         let shown = |(rule, is_accepted)| Rule { is_accepted, result: values.rule(rule) };
+        let measured = result.rules.iter().flat_map(|rule| &rule.metrics).chain(&result.analyzers);
+        let bins = measured.filter(|(name, _)| binned_column(name).is_some() && values.shows_metric(name));
         Self {
+            bins: bins.map(|(name, count)| (name.clone(), *count)).collect(),
+            file: values.file(&result.source),
+            way_out: None,
+            lack: failing.lack,
+            failed_after_load: result.failed_after_load,
             has_failed: result.state == State::Failed && !is_forgiven,
             has_warnings,
             id: result.run_id,
@@ -58,11 +80,11 @@ impl Run {
             source: result.source,
             started_at: result.started_at,
             duration_ms: result.duration_ms,
-            hold: result.hold,
+            hold: result.hold.map(|hold| values.hold(hold)),
             over_budget: result.over_budget,
             rows: result.rows,
             rules: result.rules.into_iter().zip(acceptances).map(shown).collect(),
-            quotes: values.quotes(samples, result.notices),
+            quotes: values.quotes(failing.samples.clone(), result.notices),
         }
     }
 }

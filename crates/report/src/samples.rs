@@ -1,19 +1,41 @@
-use std::collections::HashMap;
+//! The failing records of a run: from quarantine, or for a held object by checking it again.
 
-use lakegate_config::Dataset;
-use lakegate_context::{DatasetContext, LakeContext, Result};
+use std::io::{BufRead, BufReader, Read};
+
+use indexmap::IndexMap;
+use lakegate_context::{DatasetContext, Result};
 use lakegate_ingest::LatestResult;
 use lakegate_model::Location;
-use lakegate_pipeline::Check;
-use lakegate_privacy::{Mask, Sample};
+use lakegate_pipeline::{Check, reason_kind};
+use lakegate_privacy::{Mask, SAMPLES, Sample, without_value};
 use lakegate_store::Error;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-const QUARANTINE_BYTES: u64 = 1 << 20;
-const HELD_BYTES: u64 = 8 << 20;
-const PER_RULE: usize = 5;
-const TEXT_CHARACTERS: usize = 1024;
+/// Of one quarantine file, and of a held object.
+const READ_BYTES: u64 = 8 << 20;
+const MOST_REASONS: usize = 100;
+pub(crate) const MALFORMED: &str = "it could not be parsed or typed";
+
+#[derive(Default)]
+pub(crate) struct Failing {
+    /// The first few for each reason, in the order of their object.
+    pub(crate) samples: Vec<Sample>,
+    /// Why some or all may be missing.
+    pub(crate) lack: Option<&'static str>,
+    /// By their kind.
+    pub(crate) reasons: IndexMap<String, Reason>,
+    /// The records that those have counted.
+    pub(crate) counted: u64,
+}
+
+pub(crate) struct Reason {
+    /// A rule, or why the first such record is malformed.
+    pub(crate) text: String,
+    pub(crate) is_malformed: bool,
+    pub(crate) records: u64,
+    pub(crate) samples: Vec<Sample>,
+}
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -28,59 +50,105 @@ struct Line<'a> {
 }
 
 pub fn failing_records(cx: DatasetContext, latest: &LatestResult) -> Result<Vec<Sample>> {
-    let (lake, dataset) = (cx.lake(), cx.dataset);
-    let Some(object) = &latest.object else { return Ok(Vec::new()) };
-    match &latest.quarantine {
-        Some(file) => quarantined(lake, file, object, &Mask::of(lake.environment, dataset)),
-        None if latest.result.hold.is_some() && latest.result.was_evaluated() => held(lake, dataset, object),
-        None => Ok(Vec::new()),
-    }
+    Ok(Failing::of(cx, latest)?.samples)
 }
 
-/// The first few for each rule, from the beginning of the file.
-fn quarantined(lake: LakeContext, file: &Location, source: &Location, mask: &Mask) -> Result<Vec<Sample>> {
-    let object = match lake.environment.store.open(file) {
-        // A replay or a lifecycle rule has taken it.
-        Err(Error::NotFound(_) | Error::Archived(_)) => return Ok(Vec::new()),
-        opened => opened?,
-    };
-    let beginning = object.range(0..QUARANTINE_BYTES).map_err(|error| Error::from_io("read", file, error))?;
-    let lines = beginning.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
-    let (mut samples, mut seen) = (Vec::new(), HashMap::<_, usize>::new());
-    for Line { source: named, part, line, failed, record, raw } in lines {
-        // Each malformed record has a reason of its own, so they count as one rule.
-        let rules = if record.is_some() { failed.clone() } else { vec![String::new()] };
-        if rules.iter().any(|rule| seen.get(rule).is_none_or(|count| *count < PER_RULE)) {
-            rules.into_iter().for_each(|rule| *seen.entry(rule).or_default() += 1);
-            let text = raw.as_deref().or(record.map(RawValue::get)).unwrap_or("(not UTF-8)");
-            let text = text.chars().take(TEXT_CHARACTERS).collect();
-            let sample = Sample {
-                source: part.and_then(|_| source.resolve(&named).ok()).unwrap_or_else(|| source.clone()),
-                line,
-                failed,
-                text,
-            };
-            samples.push(mask.sample(sample, record.map(RawValue::get)));
+impl Failing {
+    pub(crate) fn lacking(why: &'static str) -> Self {
+        Self { lack: Some(why), ..Self::default() }
+    }
+
+    pub(crate) fn of(cx: DatasetContext, latest: &LatestResult) -> Result<Self> {
+        let Some(object) = &latest.object else { return Ok(Self::lacking("an audit keeps no records")) };
+        match &latest.quarantine {
+            Some(file) => Self::quarantined(cx, file, object),
+            None if latest.result.hold.is_some() && latest.result.was_evaluated() => Self::held(cx, object),
+            None => Ok(Self::default()),
         }
     }
-    Ok(samples)
-}
 
-/// A held object has nothing in quarantine, so a small one is checked again.
-fn held(lake: LakeContext, dataset: &Dataset, data: &Location) -> Result<Vec<Sample>> {
-    let (store, folder) = (&lake.environment.store, data.parent());
-    let (data, entries) = match dataset.delivery {
-        Some(_) => (&folder, store.list(&folder)?),
-        None => (data, Vec::from_iter(store.head(data)?)),
-    };
-    let is_small = entries
-        .iter()
-        .any(|entry| dataset.source.key_of(&entry.location).is_some_and(|key| dataset.accepts(&key)))
-        && entries.iter().map(|entry| entry.size).sum::<u64>() <= HELD_BYTES;
-    if !is_small || !dataset.references.is_empty() {
-        return Ok(Vec::new());
+    fn quarantined(cx: DatasetContext, file: &Location, source: &Location) -> Result<Self> {
+        let object = match cx.store().open(file) {
+            // A replay or a lifecycle rule has taken it.
+            Err(Error::NotFound(_) | Error::Archived(_)) => {
+                return Ok(Self::lacking("its quarantine file is gone"));
+            }
+            opened => opened?,
+        };
+        let (mask, mut failing) = (Mask::of(cx.environment, cx.dataset), Self::default());
+        let (mut lines, mut text, mut read) = (BufReader::new(object.stream()?), Vec::new(), 0);
+        // A line has its record twice, and escaped.
+        let longest = cx.dataset.read.limits.record_bytes as u64 * 12;
+        while read < READ_BYTES && lines.by_ref().take(longest).read_until(b'\n', &mut text)? > 0 {
+            if let Ok(Line { source: named, part, line, failed, record, raw }) = serde_json::from_slice(&text)
+            {
+                let record = record.map(RawValue::get);
+                failing.count(&failed, record.is_none(), || {
+                    let source =
+                        part.and_then(|_| source.resolve(&named).ok()).unwrap_or_else(|| source.clone());
+                    let text = raw.as_deref().or(record).unwrap_or("(not UTF-8)").to_owned();
+                    mask.sample(
+                        Sample { source, line, failed: failed.clone(), text },
+                        record,
+                        &cx.dataset.expectations,
+                    )
+                });
+            }
+            read += text.drain(..).len() as u64;
+        }
+        failing.lack =
+            (read < object.entry().size).then_some("only the first 8 MiB of its quarantine file were read");
+        Ok(failing)
     }
-    let base = lake.config.location.parent();
-    let check = Check { data, dataset, config: Some(lake.config), base: &base, rows_out: None };
-    Ok(check.run(lake.environment)?.samples)
+
+    fn count(&mut self, failed: &[String], is_malformed: bool, sample: impl Fn() -> Sample) {
+        let mut drawn = None;
+        for text in failed.iter().take(if is_malformed { 1 } else { usize::MAX }) {
+            let mut text = if is_malformed { without_value(text, "…") } else { text.clone() };
+            let mut kind = if is_malformed { reason_kind(&text) } else { text.clone() };
+            if is_malformed && self.reasons.len() >= MOST_REASONS && !self.reasons.contains_key(&kind) {
+                (kind, text) = (MALFORMED.to_owned(), MALFORMED.to_owned());
+            }
+            let reason = self.reasons.entry(kind).or_insert(Reason {
+                text,
+                is_malformed,
+                records: 0,
+                samples: Vec::new(),
+            });
+            reason.records += 1;
+            if reason.samples.len() < SAMPLES {
+                reason.samples.push(drawn.get_or_insert_with(&sample).clone());
+            }
+        }
+        self.samples.extend(drawn);
+        self.counted += 1;
+    }
+
+    /// A held object has nothing in quarantine, so a small one is checked again.
+    fn held(cx: DatasetContext, data: &Location) -> Result<Self> {
+        let (dataset, folder) = (cx.dataset, data.parent());
+        let (data, entries) = match dataset.delivery {
+            Some(_) => (&folder, cx.store().list(&folder)?),
+            None => (data, Vec::from_iter(cx.store().head(data)?)),
+        };
+        if !entries
+            .iter()
+            .any(|it| dataset.source.key_of(&it.location).is_some_and(|key| dataset.accepts(&key)))
+        {
+            return Ok(Self::lacking("the object is no longer in landing"));
+        }
+        if entries.iter().map(|entry| entry.size).sum::<u64>() > READ_BYTES || !dataset.references.is_empty()
+        {
+            return Ok(Self::lacking(
+                "the object or its references are too large to check here; use `lakegate check`",
+            ));
+        }
+        let base = cx.config.location.parent();
+        let check = Check { data, dataset, config: Some(cx.config), base: &base, rows_out: None };
+        let samples = check.run(cx.environment)?.samples;
+        Ok(Self {
+            samples,
+            ..Self::lacking("checked again as it is now, none of its first failing records fails this")
+        })
+    }
 }

@@ -76,7 +76,7 @@ impl Trends {
 
         let point = |result: &RunResult| Point {
             at: result.data_time().timestamp(),
-            file: result.source.rsplit('/').next().unwrap_or_default().to_owned(),
+            file: values.file(&result.source),
             state: result.state,
             rows: result.rows,
         };

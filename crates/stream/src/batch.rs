@@ -36,7 +36,7 @@ impl Batch {
         let origin = blake3::hash(format!("{}\0{}", self.origin, stream.epoch).as_bytes()).to_hex();
         // A topic's name may begin as a hidden folder's does.
         let shard = self.shard.strip_prefix(&format!("{}-", stream.name)).unwrap_or(&self.shard);
-        Ok(format!("{}-{}-{}/{shard}", stream.service.word(), stream.name, &origin[..8]))
+        Ok(format!("{}-{}/{shard}", stream.folder(), &origin[..8]))
     }
 
     /// Each message once, in order, and none aggregated.

@@ -68,7 +68,7 @@ pub fn transform(cx: DatasetContext, stream: &Stream, buffer: &Buffer) -> Result
         Message { offset, part: record.part, time: record.time, key: None, headers: None, data }
             .write(&shard, &mut lines);
     }
-    let key = format!("firehose-{}/{}{}", stream.name, hex_128(ids.finalize()), Stream::BATCH_EXTENSION);
+    let key = format!("{}/{}{}", stream.folder(), hex_128(ids.finalize()), Stream::BATCH_EXTENSION);
     let (location, stamp) = (cx.dataset.source.join(&key), hex_128(blake3::hash(&lines)));
     let entry = Entry { location: location.clone(), size: lines.len() as u64, modified: cx.now(), stamp };
     let forward = Forward::new(Arc::new(MemoryObject::with_entry(entry, lines.into())));
@@ -79,27 +79,26 @@ pub fn transform(cx: DatasetContext, stream: &Stream, buffer: &Buffer) -> Result
     match (forward.into_verdicts(), outcome) {
         (_, Ok(held)) if held.result.hold.is_some() => divert(Ok(held)),
         (Some(judged), outcome) => {
-            let verdicts =
-                verdicts_on(buffer, &judged, outcome.is_ok(), cx.dataset.read.limits.record_bytes)?;
+            let verdicts = verdicts_on(buffer, &judged, outcome.is_ok())?;
             Ok(Transformed { verdicts, outcome })
         }
         (None, outcome) => divert(Ok(outcome?)),
     }
 }
 
-fn verdicts_on(buffer: &Buffer, judged: &Verdicts, is_stored: bool, limit: usize) -> Result<Vec<Verdict>> {
+fn verdicts_on(buffer: &Buffer, judged: &Verdicts, is_stored: bool) -> Result<Vec<Verdict>> {
     let frames: usize = buffer.records.iter().map(|record| record.id.len() + RECORD_BYTES).sum();
     let (mut room, mut passed) = (REPLY_BYTES.saturating_sub(frames), judged.passed.iter().peekable());
     let verdict = |(record, line): (&FirehoseRecord, u64)| {
         let own = std::iter::from_fn(|| passed.next_if(|(at, _)| *at == line));
         let good: Vec<_> = own.map(|(_, text)| &text[..]).collect();
-        if !is_stored && judged.quarantined.contains(&line) {
+        if judged.cut.contains(&line) || (!is_stored && judged.quarantined.contains(&line)) {
             return Ok(Verdict::Divert);
         }
         if good.is_empty() {
             return Ok(Verdict::Drop);
         }
-        let data = data_of(&good, &record.data, limit)?;
+        let data = data_of(&good, &record.data)?;
         let Some(left) = room.checked_sub(data.len().div_ceil(3) * 4) else { return Ok(Verdict::Divert) };
         room = left;
         Ok(Verdict::Deliver(data))
@@ -108,8 +107,8 @@ fn verdicts_on(buffer: &Buffer, judged: &Verdicts, is_stored: bool, limit: usize
 }
 
 /// What was `sent`, if `good` is all of it. Otherwise `good` as lines, ended and packed as that was.
-fn data_of(good: &[&[u8]], sent: &[u8], limit: usize) -> Result<Vec<u8>> {
-    let text = gunzipped(sent, limit).unwrap_or_default();
+fn data_of(good: &[&[u8]], sent: &[u8]) -> Result<Vec<u8>> {
+    let text = gunzipped(sent).unwrap_or_default();
     let rest = good
         .iter()
         .try_fold(&text[..], |rest, record| rest.trim_ascii_start().strip_prefix(record.trim_ascii()));

@@ -35,6 +35,16 @@ pub struct Consumed {
     pub repeated: u64,
 }
 
+/// A failed batch comes again in no more parts than this.
+const RETRIED_BATCHES: u64 = 32;
+
+/// What to do with a message whose offset has landed with another.
+#[derive(Clone, Copy, PartialEq)]
+enum OnReuse {
+    Fail,
+    Keep,
+}
+
 struct Shard<'a> {
     cx: DatasetContext<'a>,
     stream: &'a Stream,
@@ -54,18 +64,19 @@ pub fn consume(
     batch: &Batch,
     gate: &mut dyn FnMut(&Location, bool) -> Result<()>,
 ) -> Result<Consumed> {
-    let folder = batch.folder(stream)?;
-    let pages = Pages { store: cx.store(), folder: cx.paths().ranges().join(&folder) };
-    let shard = Shard { cx, stream, batch, folder, pages };
+    let shard = Shard::of(cx, stream, batch)?;
     let (head, version) = shard.head().read()?.unzip();
     let mut ranges = head.map(|head| head.ranges).unwrap_or_default();
     let (checkpoint, mut messages) = (ranges.batches(), batch.flattened());
     let (all, mut landed, mut lasting) = (messages.len() as u64, 0, None);
 
-    let known =
-        Range::of(0, &messages).map(|wanted| ranges.overlapping(&wanted, &shard.pages)).transpose()?;
-    for range in known.unwrap_or_default() {
-        shard.trim(&mut messages, &range, batch::read(cx.store(), &shard.object(range.batch))?.as_deref())?;
+    shard.trim_landed(&mut messages, &ranges, OnReuse::Fail)?;
+    // The invocation that found a topic created anew may have landed other partitions of the new one.
+    if stream.epoch > 1 && checkpoint < RETRIED_BATCHES {
+        let before = Stream { epoch: stream.epoch - 1, ..stream.clone() };
+        let before = Shard::of(cx, &before, batch)?;
+        let ranges = before.head().get()?.map(|head| head.ranges).unwrap_or_default();
+        before.trim_landed(&mut messages, &ranges, OnReuse::Keep)?;
     }
     while let Some(own) = Range::of(ranges.batches() + 1, &messages) {
         let object = shard.object(own.batch);
@@ -82,7 +93,7 @@ pub fn consume(
             let range = Range::of(own.batch, &theirs).ok_or_else(|| {
                 Error::Corrupt(format!("`{object}` is in the place of the shard's next batch; move it away"))
             })?;
-            shard.trim(&mut messages, &range, Some(&theirs))?;
+            shard.trim(&mut messages, &range, Some(&theirs), OnReuse::Fail)?;
             range
         };
         match gate(&object, !is_own) {
@@ -98,7 +109,21 @@ pub fn consume(
     lasting.map_or(Ok(Consumed { landed, repeated: all - landed }), Err)
 }
 
-impl Shard<'_> {
+impl<'a> Shard<'a> {
+    fn of(cx: DatasetContext<'a>, stream: &'a Stream, batch: &'a Batch) -> Result<Self> {
+        let folder = batch.folder(stream)?;
+        let pages = Pages { store: cx.store(), folder: cx.paths().ranges().join(&folder) };
+        Ok(Self { cx, stream, batch, folder, pages })
+    }
+
+    fn trim_landed(&self, messages: &mut Vec<Message>, ranges: &Ranges, on_reuse: OnReuse) -> Result<()> {
+        let Some(wanted) = Range::of(0, messages) else { return Ok(()) };
+        ranges.overlapping(&wanted, &self.pages)?.iter().try_for_each(|range| {
+            let landed = batch::read(self.cx.store(), &self.object(range.batch))?;
+            self.trim(messages, range, landed.as_deref(), on_reuse)
+        })
+    }
+
     fn head(&self) -> Doc<'_, Head> {
         Doc::new(self.cx.store(), self.cx.paths().shards().join(&format!("{}.json", self.folder)))
     }
@@ -109,7 +134,13 @@ impl Shard<'_> {
 
     /// Leaves out the `messages` that the batch of `range` has. While it is in landing that is known exactly, even if
     /// batches interleave. Later, it is taken to have had all of its range.
-    fn trim(&self, messages: &mut Vec<Message>, range: &Range, landed: Option<&[Message]>) -> Result<()> {
+    fn trim(
+        &self,
+        messages: &mut Vec<Message>,
+        range: &Range,
+        landed: Option<&[Message]>,
+        on_reuse: OnReuse,
+    ) -> Result<()> {
         let landed: Option<BTreeMap<_, _>> =
             landed.map(|all| all.iter().map(|it| ((&it.offset, it.part), it)).collect());
         // Kinesis never gives a number twice, so there a time proves nothing.
@@ -122,9 +153,9 @@ impl Shard<'_> {
                 Some(None) | None => return true,
             };
             reused = reused.take().or(is_other.then(|| message.position(&self.batch.shard)));
-            false
+            is_other
         });
-        let Some(position) = reused else { return Ok(()) };
+        let Some(position) = reused.filter(|_| on_reuse == OnReuse::Fail) else { return Ok(()) };
         let (name, dataset, epoch) =
             (&self.stream.name, &self.cx.dataset.name, self.stream.epoch.saturating_add(1));
         Err(Error::Displaced(format!(

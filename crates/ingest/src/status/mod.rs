@@ -2,6 +2,7 @@
 
 pub(crate) mod arrival;
 pub(crate) mod overview;
+pub(crate) mod remedy;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -44,6 +45,7 @@ pub struct DatasetStatus {
 /// A hold that nothing has ended: no replay, no other content under its key, and no `dismiss`.
 pub struct Held {
     pub result: RunResult,
+    pub object: Location,
     pub is_deleted: bool,
     /// Other content, or a changed config, has the next run look at its key again.
     pub is_pending: bool,
@@ -86,8 +88,12 @@ pub fn status(cx: DatasetContext) -> Result<DatasetStatus> {
         let result = commit.result;
         // Every run tries an unread object again, which is no sign of progress.
         let is_retried = marker.disposition == Disposition::Unread && etag.as_ref() == Some(&marker.etag);
-        let held =
-            Held { result, is_deleted: etag.is_none(), is_pending: !is_retried && waiting.contains(&object) };
+        let held = Held {
+            result,
+            object: object.clone(),
+            is_deleted: etag.is_none(),
+            is_pending: !is_retried && waiting.contains(&object),
+        };
         Ok::<_, Error>(
             is_current(state, marker, etag.as_ref()).then_some((held, is_retried.then_some(object))),
         )

@@ -1,15 +1,15 @@
 //! The state of a dataset after all replays, in brief.
 //!
-//! The results tell what happened, and the ledger what of it is still live. One listing finds the replayable
-//! objects, and only the newest few are opened.
+//! The results tell what happened, and the ledger what of it is still live. What waits is for [`crate::status`] to say.
 
 use std::collections::{BTreeMap, HashMap};
 
 use lakegate_config::Delivery;
 use lakegate_context::{DatasetContext, Result};
 use lakegate_ledger::{Commit, Disposition, KeyId, KeySummary, Ledger, Marker};
-use lakegate_model::{Location, RunResult};
+use lakegate_model::{Location, Rows, RunResult};
 use lakegate_results::{History, accepted_metrics, latest_results};
+use lakegate_store::par_map;
 
 use crate::input::current_etag;
 use crate::status::{is_current, last_load, latest_result};
@@ -22,13 +22,13 @@ pub struct Overview {
     pub accepted: HashMap<String, Vec<String>>,
     /// On the newest object that was loaded or is still held.
     pub latest: Option<LatestResult>,
-    /// On some of the objects that are held, and still lie in landing.
-    pub held: Vec<LatestResult>,
-    /// How many are held. Those beyond `held` are not looked for in landing.
-    pub held_objects: usize,
     /// On some of the objects that have records in quarantine.
     pub quarantined: Vec<LatestResult>,
     pub quarantined_objects: usize,
+    /// Of the objects that are loaded, by run id, and after all replays.
+    pub rows: HashMap<String, Rows>,
+    /// The latest results that have notices, whole.
+    pub noticed: Vec<RunResult>,
 }
 
 pub struct LatestResult {
@@ -50,46 +50,45 @@ pub fn overview(cx: DatasetContext, runs: usize, objects: usize) -> Result<Overv
     let accepted = accepted_metrics(cx)?;
 
     let lookup = Lookup { cx, keys: Ledger::of(cx).summaries()? };
-    let (held, held_objects) = lookup.replayable(Disposition::is_held, &first_evaluations, objects)?;
-    let (quarantined, quarantined_objects) =
-        lookup.replayable(|disposition| disposition == Disposition::Partial, &first_evaluations, objects)?;
+    let (quarantined, quarantined_objects) = lookup.quarantined(objects)?;
     let latest = first_evaluations
         .iter()
         .find_map(|result| lookup.latest_result_on(result).transpose())
         .transpose()?;
     // A backfill is no part of the history, and may be all that has been loaded.
     let latest = if first_evaluations.is_empty() { last_load(cx, &lookup.keys)? } else { latest };
-    Ok(Overview { first_evaluations, accepted, latest, held, held_objects, quarantined, quarantined_objects })
+    let runs = lookup.keys.values().flat_map(|summary| &summary.runs);
+    let rows = runs.filter(|(_, rows)| rows.held == 0).map(|(id, rows)| (id.clone(), *rows)).collect();
+    let noticed = lookup.noticed(objects)?;
+    Ok(Overview { first_evaluations, accepted, latest, quarantined, quarantined_objects, rows, noticed })
 }
 
 impl Lookup<'_> {
-    /// The latest results of up to `limit` objects of some disposition, and the number of all.
-    fn replayable(
-        &self,
-        is_wanted: fn(Disposition) -> bool,
-        first_evaluations: &[RunResult],
-        limit: usize,
-    ) -> Result<(Vec<LatestResult>, usize)> {
-        let mut ages = HashMap::new();
-        for (age, result) in first_evaluations.iter().enumerate().rev() {
-            ages.extend(self.keys_of(result).map(|key_id| (key_id, age)));
-        }
-        let markers = self
-            .keys
-            .iter()
-            .flat_map(|(key_id, summary)| summary.state.latest_markers().map(move |marker| (key_id, marker)));
-        let mut markers: Vec<_> = markers.filter(|(_, marker)| is_wanted(marker.disposition)).collect();
-        markers.sort_by_key(|(key_id, _)| ages.get(*key_id).unwrap_or(&usize::MAX));
+    fn newest_first(&self) -> Vec<(&KeyId, &KeySummary)> {
+        let mut keys: Vec<_> = self.keys.iter().collect();
+        keys.sort_by_key(|(_, summary)| std::cmp::Reverse(summary.loaded_at));
+        keys
+    }
 
-        let (mut found, mut rest) = (Vec::new(), markers.into_iter());
-        while found.len() < limit
-            && let Some((key_id, marker)) = rest.next()
-        {
-            found.extend(self.if_current(key_id, marker, self.commit(key_id, marker)?)?);
-        }
-        found.sort_by_key(|latest| std::cmp::Reverse(latest.result.started_at));
-        let count = found.len() + rest.len();
-        Ok((found, count))
+    /// The latest results of up to `limit` objects with records in quarantine, and the number of all.
+    fn quarantined(&self, limit: usize) -> Result<(Vec<LatestResult>, usize)> {
+        let markers = self.newest_first().into_iter().flat_map(|(key_id, summary)| {
+            let partial = summary.state.latest_markers().filter(|it| it.disposition == Disposition::Partial);
+            partial.map(move |marker| (key_id, marker))
+        });
+        let markers: Vec<_> = markers.collect();
+        let commits =
+            par_map(&markers[..markers.len().min(limit)], |(key_id, marker)| self.commit(key_id, marker))?;
+        Ok((commits.into_iter().map(|commit| latest_result(self.cx, commit)).collect(), markers.len()))
+    }
+
+    fn noticed(&self, limit: usize) -> Result<Vec<RunResult>> {
+        let keys = self.newest_first().into_iter();
+        let commits =
+            keys.flat_map(|(key_id, it)| it.with_notices.iter().rev().map(move |number| (key_id, *number)));
+        par_map(&Vec::from_iter(commits.take(limit)), |(key_id, number)| {
+            Ok(Ledger::of(self.cx).read(key_id, *number)?.result)
+        })
     }
 
     fn latest_result_on(&self, first_evaluation: &RunResult) -> Result<Option<LatestResult>> {
@@ -133,17 +132,12 @@ impl Lookup<'_> {
         Ledger::of(self.cx).read(key_id, marker.sequence)
     }
 
-    /// None for a held object that has been deleted, or replaced by one that was gated.
+    /// None for a held object that has been replaced by one that was gated.
     fn if_current(&self, key_id: &KeyId, marker: &Marker, commit: Commit) -> Result<Option<LatestResult>> {
-        let state = &self.keys[key_id].state;
         if commit.result.hold.is_some() {
-            let is_waiting = match current_etag(self.cx, &commit) {
-                Ok(None) => false,
-                Ok(Some(etag)) => is_current(state, marker, Some(&etag)),
-                // Whoever may read the lake need not have access to the source.
-                Err(_) => is_current(state, marker, None),
-            };
-            if !is_waiting {
+            // Whoever may read the lake need not have access to the source.
+            let etag = current_etag(self.cx, &commit).ok().flatten();
+            if !is_current(&self.keys[key_id].state, marker, etag.as_ref()) {
                 return Ok(None);
             }
         }

@@ -89,7 +89,8 @@ fn a_failed_audit_is_open_until_it_is_dismissed_or_passes() {
 fn unfinished_work_of_any_kind_needs_attention() {
     for work in [lakegate::Unfinished::Compaction, lakegate::Unfinished::Erasure] {
         let objects = lakegate::DatasetStatus { unfinished: vec![work], ..Default::default() };
-        let subject = lakegate::SubjectStatus { name: "d".to_owned(), objects, failed: Vec::new() };
+        let subject =
+            lakegate::SubjectStatus { name: "d".to_owned(), objects, failed: Vec::new(), shards: Vec::new() };
         assert!(lakegate::LakeStatus { subjects: vec![subject], errors: Vec::new() }.needs_attention());
     }
 }

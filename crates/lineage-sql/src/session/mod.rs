@@ -124,13 +124,9 @@ impl<'a> Session<'a> {
         }
         let mut effects = Vec::new();
         for statement in statements {
-            let effect = apply::apply(statement, &mut self.tables)?;
-            effects.extend(
-                effect.map(|effect| Effect {
-                    sql: SECRET.replace_all(sql, "$1$2'***'").into_owned(),
-                    ..effect
-                }),
-            );
+            let effect = apply::apply(statement, &mut self.tables);
+            let sql = self.tables.end_statement(&SECRET.replace_all(sql, "$1$2'***'"));
+            effects.extend(effect?.map(|effect| Effect { sql, ..effect }));
         }
         Ok(effects)
     }

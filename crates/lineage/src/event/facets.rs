@@ -106,17 +106,20 @@ impl DatasetFacets<'_> {
         let columns = read(self.schema).map(|facet| names(&facet["fields"]));
         let is_dropped =
             read(self.lifecycle_state_change).map(|facet| facet["lifecycleStateChange"] == "DROP");
-        let failed_assertions = read(self.data_quality_assertions).map(|facet| {
-            items(&facet["assertions"])
-                .filter(|each| each["success"] == false)
-                .filter_map(assertion)
-                .collect()
+        let assertions = read(self.data_quality_assertions);
+        let [failed, warned] = [false, true].map(|only_warns| {
+            let is_warning = |each: &Value| {
+                each["severity"].as_str().is_some_and(|it| it.to_lowercase().starts_with("warn"))
+            };
+            let unmet = items(&assertions.as_ref()?["assertions"]).filter(|each| each["success"] == false);
+            Some(unmet.filter(|each| is_warning(each) == only_warns).filter_map(assertion).collect())
         });
         DatasetFacts {
             owners: Latest::new(time, owners(self.ownership)),
             columns: Latest::new(time, columns),
             is_dropped: Latest::new(time, is_dropped),
-            failed_assertions: Latest::new(time, failed_assertions),
+            failed_assertions: Latest::new(time, failed),
+            warned_assertions: Latest::new(time, warned),
             ..facts
         }
     }

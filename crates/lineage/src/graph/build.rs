@@ -160,6 +160,7 @@ fn node(names: &[Name], facts: &Facts, folder: Option<&Folder>) -> (Node, Option
         owners: owners.into_iter().collect(),
         columns: known.columns.get().cloned().unwrap_or_default(),
         failed_assertions: known.failed_assertions.get().cloned(),
+        warned_assertions: known.warned_assertions.get().cloned().unwrap_or_default(),
         url: None,
         dropped: known.is_dropped.get() == Some(&true),
     };

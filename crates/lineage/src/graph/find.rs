@@ -63,7 +63,8 @@ impl Graph {
                 columns.filter(|_| edge.destination == dataset).filter_map(|it| it.destination.as_deref()),
             );
         }
-        if node.columns.is_empty() || known.iter().any(|known| super::overlaps(known, column)) {
+        let filters = self.edges.iter().any(|edge| edge.source == dataset && edge.may_filter_by(column));
+        if filters || node.columns.is_empty() || known.iter().any(|known| super::overlaps(known, column)) {
             return Ok(());
         }
         let help = match nearest(column, known) {

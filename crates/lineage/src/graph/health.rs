@@ -74,7 +74,8 @@ impl Graph {
             let unused = node
                 .columns
                 .iter()
-                .filter(|it| !used().any(|used| used == EVERY_COLUMN || overlaps(used, it)));
+                .filter(|it| !used().any(|used| used == EVERY_COLUMN || overlaps(used, it)))
+                .filter(|it| !edges.iter().any(|edge| edge.may_filter_by(it)));
             orphans.extend(unused.map(|column| orphan("unused_column", Some(column.clone()))));
         }
 

@@ -126,6 +126,9 @@ impl Graph {
 fn pass<'a>(edge: &'a Edge, columns: &Columns<'a>, direction: Direction) -> Columns<'a> {
     let Some(links) = &edge.columns else { return Columns::from([EVERY_COLUMN]) };
     let mut passed = Columns::new();
+    if direction == Direction::Downstream && columns.iter().any(|column| edge.may_filter_by(column)) {
+        passed.insert(EVERY_COLUMN);
+    }
     for link in links {
         let destination = link.destination.as_deref();
         if link.source == EVERY_COLUMN && destination == Some(EVERY_COLUMN) {

@@ -2,6 +2,7 @@
 
 mod build;
 mod edges;
+mod filters;
 mod find;
 mod health;
 mod identity;
@@ -46,6 +47,8 @@ pub struct Node {
     pub columns: Vec<String>,
     /// Of its last quality check, if it has had one.
     pub failed_assertions: Option<Vec<String>>,
+    /// Those of them that only warn, which are not among the failed.
+    pub warned_assertions: Vec<String>,
     /// Where a person finds a consumer.
     pub url: Option<String>,
     /// Whether it was dropped, and has not been written since.

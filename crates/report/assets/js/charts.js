@@ -17,9 +17,13 @@ function times(runs) {
   return runs.map((run) => (last = Math.max(run.at, last + 1)));
 }
 
+/** Hours have their date below them, wherever that changes. */
 function timeLabels(plot, ticks, axis, space, step) {
-  const options = step >= 86400 ? { month: 'short', day: 'numeric' } : { timeStyle: step >= 60 ? 'short' : 'medium', hour12: false };
-  return ticks.map((tick) => new Date(tick * 1000).toLocaleString('en-GB', { ...options, timeZone: 'UTC' }));
+  const format = (tick, options) => new Date(tick * 1000).toLocaleString('en-GB', { ...options, timeZone: 'UTC' });
+  const days = ticks.map((tick) => format(tick, { month: 'short', day: 'numeric' }));
+  if (step >= 86400) return days;
+  const hour = (tick) => format(tick, { timeStyle: step >= 60 ? 'short' : 'medium', hour12: false });
+  return ticks.map((tick, place) => (days[place] === days[place - 1] ? hour(tick) : `${hour(tick)}\n${days[place]}`));
 }
 
 function chart({ title, keys, runs, columns, series, bands, range, describe }) {
@@ -37,7 +41,7 @@ function chart({ title, keys, runs, columns, series, bands, range, describe }) {
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), 'Etc/UTC'),
     scales: { x: { range: () => [xs[0] - margin, xs.at(-1) + margin] }, y: { range } },
     axes: [
-      { ...axis, grid: { show: false }, size: 26, space: 70, values: timeLabels },
+      { ...axis, grid: { show: false }, size: 40, space: 70, values: timeLabels },
       { ...axis, grid: { stroke: () => colour('line'), width: 1 }, size: 50, values: (plot, ticks) => ticks.map(shortNumber) },
     ],
     series: [{}, ...series],

@@ -40,6 +40,19 @@ const problem = (text) => h('p.problem', { role: 'note' }, prose(sentence(text))
 /** A message, with what is in backticks as code. */
 const prose = (text) => text.split('`').map((part, place) => (place % 2 ? h('code', part) : part));
 
+function command(text) {
+  const code = h('code', text);
+  async function copy({ target }) {
+    getSelection().selectAllChildren(code);
+    // Only a secure page has a clipboard. Elsewhere the selection is left to copy.
+    target.textContent = await navigator.clipboard?.writeText(text).then(() => 'Copied', () => null) ?? 'Selected';
+  }
+  return h('span.command', code, h('button', { type: 'button', 'aria-label': `Copy ${text}`, click: copy }, 'Copy'));
+}
+
+/** lakegate's own advice, whose commands can be copied. Never for a text that may quote the data. */
+const advice = (text) => sentence(text).split('`').map((part, place) => (place % 2 ? (part.startsWith('lakegate ') ? command(part) : h('code', part)) : part));
+
 /** Pairs of a term and its value. A pair without a value is left out. */
 function facts(pairs) {
   const given = pairs.filter(([, value]) => value !== null && value !== undefined && value !== false && value.length !== 0);
@@ -58,24 +71,33 @@ function table(label, headings, rows) {
 /** A list that draws `step` items at a time. */
 function longList(selector, items, draw, step = 12) {
   const list = h(selector);
-  const more = h('button.more', { type: 'button', click: () => grow().querySelector('a, summary')?.focus() });
-  function grow() {
-    const shown = list.children.length;
-    const added = items.slice(shown, shown + (shown ? step * 4 : step)).map((item) => h('li', draw(item)));
+  const key = keyFor(selector);
+  const more = h('button.more', { type: 'button', click: showMore });
+  function grow(count) {
+    const added = items.slice(list.children.length, count).map((item) => h('li', draw(item)));
     list.append(...added);
     more.textContent = `Show more (${number(items.length - list.children.length)})`;
     more.hidden = list.children.length === items.length;
     return added[0];
   }
-  grow();
+  function showMore() {
+    const first = grow(list.children.length + step * 4);
+    first.querySelector('a, summary')?.focus();
+    remember(key, list.children.length);
+  }
+  grow(recall(key) ?? step);
   return [list, more];
 }
 
 /** Its content is drawn when it is first opened. */
 function disclosure(summary, draw, isOpen = false) {
-  const details = h('details', { open: isOpen }, h('summary', summary));
+  const heading = h('summary', summary);
+  const key = keyFor(heading.textContent);
+  const details = h('details', { open: recall(key) ?? isOpen }, heading);
   const complete = () => details.children.length === 1 && details.append(h('div.disclosed', draw()));
-  if (isOpen) complete();
+  if (details.open) complete();
+  // The event `toggle` comes too late if a link is followed at once.
+  heading.addEventListener('click', () => remember(key, !details.open));
   return fill(details, { toggle: complete }, []);
 }
 

@@ -1,6 +1,6 @@
 // What the data means: who is downstream, and how each node stands.
 
-const subjects = (page.subjects ?? []).toSorted((a, b) => severity(a.status) - severity(b.status));
+const subjects = page.subjects ?? [];
 const subjectsByName = new Map(subjects.map((subject) => [subject.name, subject]));
 const isFailing = (status) => STATUSES[status].tone === 'bad';
 const subjectLink = (subject) => h('a.name', { href: route('dataset', subject.name) }, subject.name);
@@ -17,15 +17,29 @@ for (const { source, destination, job, run, ...rest } of lineage.edges) {
 const nodeRoute = (node, ...rest) => route('lineage', node.namespace, node.name, ...rest);
 const edgeRoute = (edge) => nodeRoute(edge.destination, edge.source.namespace, edge.source.name);
 const nodeNamed = (namespace, name) => nodes.find((node) => node.namespace === namespace && node.name === name);
+/** As the commands find one: by its label, else by a name, else by the end of one. */
+function nodeCalled(text) {
+  const namesOf = (node) => [node.label, node.name, ...node.aliases.map(({ name }) => name)].map((name) => name.toLowerCase());
+  const wanted = text.toLowerCase();
+  const endsSo = (name) => name.endsWith(`.${wanted}`) || name.endsWith(`/${wanted}`);
+  return nodes.find((node) => node.label === text) ?? nodes.find((node) => namesOf(node).includes(wanted)) ?? nodes.find((node) => namesOf(node).some(endsSo));
+}
+
 const readersOf = (node) => node.outputs.map((edge) => edge.destination);
 const sourcesOf = (node) => node.inputs.map((edge) => edge.source);
 
-/** All that can be reached from `starts`, nearest first, without themselves. */
-function reach(starts, next) {
-  const seen = new Set(starts);
-  for (const node of seen) next(node).forEach((other) => seen.add(other));
-  return [...seen].slice(starts.length);
+/** All that can be reached from `starts`, nearest first and without themselves, each with the fewest steps to it. */
+function stepsFrom(starts, next) {
+  const steps = new Map(starts.map((start) => [start, 0]));
+  for (const [node, count] of steps) next(node).forEach((other) => steps.has(other) || steps.set(other, count + 1));
+  starts.forEach((start) => steps.delete(start));
+  return steps;
 }
+
+const reach = (starts, next) => [...stepsFrom(starts, next).keys()];
+
+/** An edge is known from its job's last good run, so a later failure is the job's alone. */
+const hasFailed = ({ job, run }) => [job.state, run.state].some((state) => state === 'FAIL' || state === 'ABORT') && job.state !== 'COMPLETE';
 
 const curatedNodes = new Map(nodes.filter((node) => node.kind === 'curated').map((node) => [node.gate, node]));
 
@@ -44,19 +58,29 @@ function ownersBelow(node) {
   return ownersOf([...downstream, ...jobs]);
 }
 
-/** A node stands as the worst of its dataset and its audits, or else as its own quality facets say. */
+const worst = (...statuses) => statuses.filter(Boolean).sort((a, b) => severity(a) - severity(b))[0];
+
+/** What the checks of other tools say. Those on a landing folder are the gate's own. */
+function outsideStatus(node) {
+  if (!node?.failed_assertions || node.kind === 'landing') return undefined;
+  return node.failed_assertions.length ? 'failed' : node.warned_assertions.length ? 'warning' : 'passed';
+}
+
+/** A node stands as the worst of its dataset, its audits and its own quality facets. */
 function rateNodes() {
   for (const subject of subjects) {
     const node = nodeOf(subject);
+    const outside = !subject.is_audit && outsideStatus(node);
+    if (outside && outside !== 'passed') subject.status = worst(subject.status, outside);
     if (node) (node.subjects ??= []).push(subject);
   }
+  subjects.sort((a, b) => severity(a.status) - severity(b.status));
   for (const node of nodes) {
     const gate = subjectsByName.get(node.gate);
     if (gate?.status === 'unreadable') node.status = 'unreadable';
-    else if (node.kind === 'landing') node.status = gate?.held_objects ? 'held' : 'clear';
+    else if (node.kind === 'landing') node.status = gate?.held_objects ? 'held' : gate?.pending_objects ? 'pending' : 'clear';
     else if (node.kind === 'quarantine') node.status = gate?.quarantined_objects ? 'warning' : 'clear';
-    else if (node.failed_assertions?.length && !gate) node.status = 'failed';
-    else node.status = node.subjects?.[0].status ?? (node.failed_assertions ? 'passed' : 'unchecked');
+    else node.status = worst(outsideStatus(node), ...(node.subjects ?? []).map(({ status }) => status)) ?? 'unchecked';
   }
   const failing = nodes.filter((node) => node.kind !== 'landing' && isFailing(node.status));
   for (const node of reach(failing, readersOf)) {

@@ -24,9 +24,16 @@ function setTheme(isDark) {
   repaintCharts();
 }
 
+function switchTheme() {
+  setTheme(document.documentElement.dataset.theme !== 'dark');
+  setting('theme', document.documentElement.dataset.theme);
+}
+
+const followSystem = () => setTheme(setting('theme') ? setting('theme') === 'dark' : prefersDark.matches);
+
 const main = h('main', { tabindex: -1 });
 const tabs = TABS.map(([name, label]) => h('a', { href: route(name) }, label));
-const themeButton = h('button', { type: 'button', click: () => setTheme(document.documentElement.dataset.theme !== 'dark') });
+const themeButton = h('button', { type: 'button', click: switchTheme });
 let shownView;
 
 function show(event) {
@@ -34,14 +41,15 @@ function show(event) {
   const view = { check: checkView, profile: profileView }[page.kind] ?? VIEWS.get(name) ?? (() => missingView('There is no such page.'));
   const wasInGraph = Boolean(document.activeElement?.closest('.viewport'));
   forgetCharts();
+  keysInUse = new Map();
   main.replaceChildren();
   fill(main, {}, [(page.warnings ?? []).map(problem), view(...rest)]);
   tabs.forEach((tab, place) => tab.setAttribute('aria-current', TABS[place][0] === name ? 'page' : 'false'));
   document.title = `${main.querySelector('h1').textContent} · lakegate`;
   if (event) {
     ((wasInGraph && main.querySelector('.node[aria-current]')) || main).focus({ preventScroll: true });
-    if (!wasInGraph || view !== shownView) scrollTo(0, 0);
   }
+  if (recall('scroll') !== undefined || !wasInGraph || view !== shownView) scrollTo(0, recall('scroll') ?? 0);
   shownView = view;
 }
 
@@ -58,12 +66,14 @@ function jumpToSearch(event) {
 const logo = svg('svg', { viewBox: '0 0 24 24', 'aria-hidden': 'true' }, svg('path', { d: 'M5 13V4h14v9M12 4v9M2 18.5q2.5-3 5 0t5 0t5 0t5 0' }));
 document.body.append(
   h('button.skip', { type: 'button', click: () => main.focus() }, 'Skip to the content'),
-  h('header', h('div', h('span.brand', logo, 'lakegate'), tabs.length > 0 && h('nav', tabs), h('span.note.as-of', 'As of ', when(page.generated_at)), themeButton)),
+  h('header', h('div', h('span.brand', logo, 'lakegate'), tabs.length > 0 && h('nav', tabs), asOf, themeButton)),
   main,
   h('footer.note', 'Written by lakegate at ', when(page.generated_at), page.has_values ? '. This page may hold values of records.' : '. Record values were left out.'),
 );
-setTheme(prefersDark.matches);
-prefersDark.addEventListener('change', () => setTheme(prefersDark.matches));
+followSystem();
+prefersDark.addEventListener('change', followSystem);
+history.scrollRestoration = 'manual';
+addEventListener('scrollend', () => remember('scroll', scrollY));
 addEventListener('hashchange', show);
 addEventListener('keydown', jumpToSearch);
 show();

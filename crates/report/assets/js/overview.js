@@ -1,6 +1,6 @@
 // The first page: what needs attention, then every dataset.
 
-const needsAttention = (subject) => isFailing(subject.status) || subject.problems.length > 0;
+const needsAttention = (subject) => isFailing(subject.status) || subject.status === 'pending' || subject.quarantined.some(isWhollyQuarantined);
 
 function failureText(run) {
   const failing = run.rules.filter((rule) => !passes(rule) && rule.action !== 'warn');
@@ -8,19 +8,19 @@ function failureText(run) {
   if (failing.length > 2) causes.push(`${number(failing.length - 2)} more`);
   if (run.rows.malformed > 0) causes.push(counted(run.rows.malformed, 'malformed record'));
   if (run.over_budget) causes.push('more bad records than the budget allows');
-  return [h('strong', fileName(run.source)), ' failed: ', causes.map((cause, place) => [place > 0 && '; ', cause])];
+  return [h('strong', run.file), ' failed: ', causes.map((cause, place) => [place > 0 && '; ', cause])];
 }
 
 function findings(subject) {
-  const { latest, held, held_objects: heldObjects, quarantined_objects: quarantined } = subject;
+  const { latest, held, held_objects: heldObjects } = subject;
   const shown = held.slice(0, 2);
   return h('ul.findings', [
-    subject.late && prose(sentence(subject.late)),
-    ...shown.map((run) => [h('strong', fileName(run.source)), ' is held: ', prose(run.hold.reason)]),
+    ...waitingFindings(subject, 2),
+    ...shown.map((run) => [h('strong', run.file), ' is held: ', prose(run.hold.reason), h('p.note', advice(run.way_out))]),
     heldObjects > shown.length && `${number(heldObjects - shown.length)} more held`,
     latest?.has_failed && !latest.hold && failureText(latest),
-    quarantined > 0 && `Records of ${counted(quarantined, 'object')} wait in quarantine`,
-    ...subject.problems.map((text) => prose(sentence(text))),
+    ...subject.quarantined.filter(isWhollyQuarantined).slice(0, 2).map((run) => ['All of ', h('strong', run.file), ' is in quarantine']),
+    subject.quarantined_objects > 0 && quarantineText(subject),
   ].filter(Boolean).map((finding) => h('li', finding)));
 }
 
@@ -41,14 +41,15 @@ function attentionCard({ status, link, owners, body, node }) {
     h('div', h('div.title', h('h3', link), badge(status), ownerChips(owners)), body), h('div.impact', downstreamSummary(node)));
 }
 
+const subjectCard = (subject) => attentionCard({
+  status: subject.status,
+  link: subjectLink(subject),
+  owners: [subject.owner].filter(Boolean),
+  body: findings(subject),
+  node: nodeOf(subject),
+});
+
 function attentionItems() {
-  const ofSubject = (subject) => () => attentionCard({
-    status: isFailing(subject.status) ? subject.status : 'unreadable',
-    link: subjectLink(subject),
-    owners: [subject.owner].filter(Boolean),
-    body: findings(subject),
-    node: nodeOf(subject),
-  });
   const ofOutsider = (node) => () => attentionCard({
     status: 'failed',
     link: h('a.name', { href: nodeRoute(node) }, node.label),
@@ -56,8 +57,8 @@ function attentionItems() {
     body: h('p', `Its own checks failed: ${node.failed_assertions.join(', ')}`),
     node,
   });
-  const outsiders = nodes.filter((node) => !node.gate && node.failed_assertions?.length);
-  return [...subjects.filter(needsAttention).map(ofSubject), ...outsiders.map(ofOutsider)];
+  const outsiders = nodes.filter((node) => !node.gate && outsideStatus(node) === 'failed');
+  return [...subjects.filter(needsAttention).map((subject) => () => subjectCard(subject)), ...outsiders.map(ofOutsider)];
 }
 
 function subjectTable() {
@@ -75,18 +76,19 @@ function subjectTable() {
 
 function overviewTiles() {
   const datasets = subjects.filter((subject) => !subject.is_audit);
-  const runs = datasets.flatMap((subject) => subject.trends.runs);
-  const read = sum(runs, (run) => run.rows.read);
+  const [read, curated] = ['read', 'curated'].map((fate) => sum(datasets, (subject) => subject.rows[fate]));
   const atRisk = nodes.filter((node) => node.status === 'at_risk');
   return h('div.tiles',
-    tile('Records curated', read ? percent(sum(runs, (run) => run.rows.curated) / read) : '–', `of ${counted(read, 'record')} in ${counted(runs.length, 'recent run')}`),
-    tile('Held objects', number(sum(datasets, (subject) => subject.held_objects)), 'waiting in landing'),
-    tile('Objects with bad records', number(sum(datasets, (subject) => subject.quarantined_objects)), 'which wait in quarantine'),
+    tile('Records curated', read ? percent(curated / read) : '–', `of ${counted(read, 'record')}, after all replays`),
+    tile('Pending objects', number(sum(datasets, (subject) => subject.pending_objects)), 'yet to be gated'),
+    tile('Held objects', number(sum(datasets, (subject) => subject.held_objects)), 'until someone decides'),
+    tile('In quarantine', number(sum(datasets, (subject) => subject.quarantined_records)), `from ${counted(sum(datasets, (subject) => subject.quarantined_objects), 'object')}`),
     tile('At risk downstream', page.lineage ? number(atRisk.length) : '–', `with ${counted(ownersOf(atRisk).length, 'owner')}`));
 }
 
 function overviewView() {
   const items = attentionItems();
+  const warned = subjects.filter((subject) => !needsAttention(subject) && subject.quarantined_objects > 0);
   const calm = subjects.some((subject) => subject.latest) ? 'Nothing needs attention' : 'Nothing has been gated yet';
   return [
     h('div.title', h('h1', items.length ? `${counted(items.length, 'dataset')} ${items.length === 1 ? 'needs' : 'need'} attention` : calm)),
@@ -94,6 +96,8 @@ function overviewView() {
     page.lineage_problem && problem(`cannot read the lineage: ${page.lineage_problem}`),
     overviewTiles(),
     items.length > 0 && section('Needs attention', longList('ul.cards', items, (draw) => draw())),
+    warned.length > 0 && section('In quarantine', longList('ul.cards', warned, subjectCard)),
+    subjects.length === 0 && note('The config has no dataset. ', command('lakegate init FILE'), ' drafts one.'),
     subjects.length > 0 && section(subjects.some((subject) => subject.is_audit) ? 'Datasets and audits' : 'Datasets', subjectTable()),
   ];
 }

@@ -9,9 +9,9 @@ function histogram(bins) {
     hasScale && h('div.ends.note', h('span', number(bins[0].from)), h('span', number(bins.at(-1).to)))];
 }
 
-function frequencies(values, all) {
+function frequencies(values, all, most = 5) {
   const row = ({ value, count }) => h('li', h('code', { title: value }, value === '' ? '(empty)' : value), meter(count / all), h('span.note', number(count)));
-  return h('ul.frequencies', values.slice(0, 5).map(row));
+  return h('ul.frequencies', values.slice(0, most).map(row));
 }
 
 function columnCard(column) {
@@ -24,6 +24,7 @@ function columnCard(column) {
       ['Null', percent(column.count ? column.nulls / column.count : 0)],
       ['Distinct', figure('distinct', column.distinct)],
       ['Blank', column.blanks > 0 && number(column.blanks)],
+      ['NaN or infinite', column.not_finite > 0 && number(column.not_finite)],
       ['Mean', figure('mean', column.mean)],
       ['Median', figure('percentiles', column.percentiles?.p50)],
       ['Outliers', figure('outliers', column.outliers?.count)],

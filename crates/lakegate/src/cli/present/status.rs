@@ -1,12 +1,11 @@
 use std::io;
 
-use crate::{
-    DatasetStatus, Held, Incomplete, Operation, Pause, RunResult, RunSummary, SubjectStatus, Unfinished,
-};
+use crate::{DatasetStatus, Held, Incomplete, Operation, Pause, RunResult, RunSummary, SubjectStatus};
 use chrono::{DateTime, Utc};
 use console::style;
+use lakegate_ingest::{short_id, way_out_of_failure};
+use lakegate_model::Outcome;
 use lakegate_model::text::{counted, grouped, printable};
-use lakegate_model::{HoldCause, Outcome};
 use serde_json::{Value, json};
 
 use super::{Table, error, json, line, note};
@@ -15,8 +14,6 @@ use crate::stream::ShardStatus;
 
 const PENDING_SHOWN: usize = 5;
 const HELD_SHOWN: usize = 20;
-/// Enough of a run's id to name it in a command.
-const ID_DIGITS: usize = 12;
 
 pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<()> {
     if context.json {
@@ -79,7 +76,7 @@ pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<(
             &format!("{}  run {}", context.short(&held.result.source), short_id(&held.result.run_id)),
         )?;
         held.result.hold.iter().try_for_each(|hold| fact("", &hold.reason))?;
-        fact("", &remedy(dataset, held))?;
+        fact("", &held.way_out(dataset))?;
     }
     more(held.len(), HELD_SHOWN)?;
     for result in failed.iter().rev().take(HELD_SHOWN) {
@@ -87,23 +84,11 @@ pub(crate) fn status(context: &Context, subject: &SubjectStatus) -> io::Result<(
             result.audit.as_ref().map_or(context.short(&result.source), |name| format!("audit {name}"));
         fact("failed", &format!("{what}  run {}", short_id(&result.run_id)))?;
         failed_rules(result).try_for_each(|rule| fact("", rule))?;
-        fact("", &failure_remedy(dataset, result))?;
+        fact("", &way_out_of_failure(dataset, result))?;
     }
     more(failed.len(), HELD_SHOWN)?;
     for work in unfinished {
-        let work = match work {
-            Unfinished::Commit { source, .. } => {
-                format!("a change to the records of {}", context.short(source))
-            }
-            Unfinished::Announcement { source, .. } => {
-                format!("telling Glue and the event bus of {}", context.short(source))
-            }
-            Unfinished::Compaction => "a rewrite of curated files".to_owned(),
-            Unfinished::Migration => "a migration".to_owned(),
-            Unfinished::Merge => "taking withdrawn rows out of the upsert table".to_owned(),
-            Unfinished::Erasure => "an erasure".to_owned(),
-        };
-        fact("unfinished", &format!("{work}; if it was interrupted, `lakegate run {dataset}` finishes it"))?;
+        fact("unfinished", &work.describe(dataset, |source| context.short(&source)))?;
     }
     Ok(())
 }
@@ -118,7 +103,7 @@ fn document(SubjectStatus { name: dataset, objects: status, failed, shards }: &S
             "cause": hold.map(|hold| hold.cause),
             "reason": hold.map(|hold| &hold.reason),
             "deleted": held.is_deleted,
-            "way_out": remedy(dataset, held),
+            "way_out": held.way_out(dataset),
         })
     };
     let incomplete =
@@ -130,7 +115,7 @@ fn document(SubjectStatus { name: dataset, objects: status, failed, shards }: &S
             "audit": result.audit,
             "since": result.started_at,
             "rules": failed_rules(result).collect::<Vec<_>>(),
-            "remedy": failure_remedy(dataset, result),
+            "remedy": way_out_of_failure(dataset, result),
         })
     };
     let last_load = status.last_load.as_ref().map(|load| &load.result).map(|result| {
@@ -155,34 +140,6 @@ fn document(SubjectStatus { name: dataset, objects: status, failed, shards }: &S
 
 fn failed_rules(result: &RunResult) -> impl Iterator<Item = &str> {
     result.rules.iter().filter(|rule| rule.outcome != Outcome::Pass).map(|rule| rule.rule.as_str())
-}
-
-fn failure_remedy(dataset: &str, result: &RunResult) -> String {
-    let run = format!("{dataset} --run {}", short_id(&result.run_id));
-    let otherwise = match &result.audit {
-        Some(name) => format!("fix the table and `lakegate audit {name}`"),
-        None => format!("take its records out with `lakegate retract {run}`"),
-    };
-    format!("{otherwise}, or acknowledge it with `lakegate dismiss {run} --reason TEXT`")
-}
-
-fn remedy(dataset: &str, held: &Held) -> String {
-    let run = format!("{dataset} --run {}", short_id(&held.result.run_id));
-    let dismiss = format!("`lakegate dismiss {run} --reason TEXT`");
-    let cause = held.result.hold.as_ref().map(|hold| hold.cause);
-    if held.is_deleted {
-        format!("the object has been deleted; deliver a fixed one under its key, or {dismiss}")
-    } else if held.is_pending {
-        "the object or its setting has changed, so the next run gates it again".to_owned()
-    } else if held.result.was_evaluated() {
-        format!("deliver a fixed file, or fix the config and `lakegate replay {run}`, or {dismiss}")
-    } else if cause == Some(HoldCause::Overwrite) {
-        format!("set `on_overwrite` and `lakegate run {dataset}`, or {dismiss}")
-    } else if cause == Some(HoldCause::Duplicate) {
-        format!("{dismiss}, or set `on_duplicate` and `lakegate run {dataset}`")
-    } else {
-        format!("remove the cause and `lakegate run {dataset}`, or {dismiss}")
-    }
 }
 
 /// `since 2025-03-01 09:00:00 UTC, by ops@host: the reason`.
@@ -231,8 +188,4 @@ fn span(seconds: u64) -> String {
         7_200..172_800 => format!("{} h", seconds / 3_600),
         _ => format!("{} days", seconds / 86_400),
     }
-}
-
-fn short_id(run_id: &str) -> &str {
-    run_id.get(..ID_DIGITS).unwrap_or(run_id)
 }

@@ -5,24 +5,35 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName};
 use lakegate_lineage::intake::{KEY_VARIABLE, Key, Reply};
 
+/// A path may begin with this and the key, so that a link is all that a browser or a sender needs.
+pub(super) const KEY_IN_PATH: &str = "/key=";
+
 pub(super) enum Access {
     WithKey(Key),
     /// The programs of this machine, but not the sites that its browser has open.
     ThisMachine,
 }
 
+/// The key at the beginning of `path`, if any, and the rest of that.
+pub(super) fn split_key(path: &str) -> (Option<&str>, String) {
+    let Some(keyed) = path.strip_prefix(KEY_IN_PATH) else { return (None, path.to_owned()) };
+    let (key, rest) = keyed.split_once('/').unwrap_or((keyed, ""));
+    (Some(key), format!("/{}", rest.trim_start_matches('/')))
+}
+
 impl Access {
-    pub(super) fn admit_sender(&self, headers: &HeaderMap) -> Result<(), Reply> {
+    pub(super) fn admit_sender(&self, headers: &HeaderMap, in_path: Option<&str>) -> Result<(), Reply> {
         match self {
+            Self::WithKey(key) if in_path.is_some_and(|shown| key.is(shown.as_bytes())) => Ok(()),
             Self::WithKey(key) => key.admit(header(headers, AUTHORIZATION)),
             Self::ThisMachine => admit_local(headers),
         }
     }
 
-    pub(super) fn admit_reader(&self, headers: &HeaderMap) -> Result<(), Reply> {
+    pub(super) fn admit_reader(&self, headers: &HeaderMap, in_path: Option<&str>) -> Result<(), Reply> {
         match self {
             Self::WithKey(key) if key.is_password(header(headers, AUTHORIZATION)) => Ok(()),
-            _ => self.admit_sender(headers),
+            _ => self.admit_sender(headers, in_path),
         }
     }
 }

@@ -5,16 +5,17 @@ use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::header::{
-    CACHE_CONTROL, CONTENT_ENCODING, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
+    CACHE_CONTROL, CONTENT_ENCODING, ETAG, IF_NONE_MATCH, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
+    X_FRAME_OPTIONS,
 };
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
-use axum::routing::get;
 use lakegate_lineage::intake::{self, MAX_BODY_BYTES, Reply};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::access::{Access, header};
+use super::access::{Access, header, split_key};
 use super::site::Site;
 use crate::cli::present;
 
@@ -26,23 +27,43 @@ struct Server {
 }
 
 pub(super) fn router(access: Access, site: Site) -> Router {
-    Router::new().route("/", get(page)).fallback(events).with_state(Arc::new(Server { access, site }))
+    Router::new().fallback(answer).with_state(Arc::new(Server { access, site }))
 }
 
-async fn page(State(server): State<Arc<Server>>, headers: HeaderMap) -> Response {
-    if let Err(refusal) = server.access.admit_reader(&headers) {
+async fn answer(State(server): State<Arc<Server>>, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    let uri = head.uri.clone();
+    let (key, path) = split_key(uri.path());
+    if path == "/" && matches!(head.method, Method::GET | Method::HEAD) {
+        return page(server, &head.headers, key).await;
+    }
+    let taken = match server.access.admit_sender(&head.headers, key) {
+        Ok(()) => take(server, head, path, body).await,
+        Err(refusal) => Err(refusal),
+    };
+    response(&taken.unwrap_or_else(|refusal| refusal))
+}
+
+async fn page(server: Arc<Server>, headers: &HeaderMap, key: Option<&str>) -> Response {
+    if let Err(refusal) = server.access.admit_reader(headers, key) {
         let ask = [(WWW_AUTHENTICATE, r#"Basic realm="lakegate", charset="UTF-8""#)];
         return match refusal.status {
-            401 => {
-                (StatusCode::UNAUTHORIZED, ask, "give the key as the password, with any user").into_response()
-            }
+            401 => (
+                StatusCode::UNAUTHORIZED,
+                ask,
+                "open the link that `lakegate serve` has printed, or give the key as the password",
+            )
+                .into_response(),
             _ => response(&refusal),
         };
     }
     let private =
         [(CACHE_CONTROL, "no-store"), (X_FRAME_OPTIONS, "DENY"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
     match spawn_blocking(move || server.site.page()).await.unwrap_or_else(|panic| Err(panic.into())) {
-        Ok(page) => (private, Html(page)).into_response(),
+        Ok((_, etag)) if header(headers, IF_NONE_MATCH) == Some(&etag) => {
+            (StatusCode::NOT_MODIFIED, private).into_response()
+        }
+        Ok((page, etag)) => (private, [(ETAG, etag)], Html(page)).into_response(),
         Err(error) => {
             present::error(&*error);
             (StatusCode::INTERNAL_SERVER_ERROR, private, format!("{error:#}")).into_response()
@@ -50,13 +71,7 @@ async fn page(State(server): State<Arc<Server>>, headers: HeaderMap) -> Response
     }
 }
 
-async fn events(State(server): State<Arc<Server>>, request: Request) -> Response {
-    response(&take(server, request).await.unwrap_or_else(|refusal| refusal))
-}
-
-async fn take(server: Arc<Server>, request: Request) -> Result<Reply, Reply> {
-    let (head, body) = request.into_parts();
-    server.access.admit_sender(&head.headers)?;
+async fn take(server: Arc<Server>, head: Parts, path: String, body: Body) -> Result<Reply, Reply> {
     let body = timeout(BODY_TIMEOUT, to_bytes(body, MAX_BODY_BYTES)).await;
     let body = body.map_err(|_| Reply::refusal(408, "the body took too long; send it again"))?;
     // The only other cause is a broken connection, whose sender reads no reply.
@@ -64,7 +79,7 @@ async fn take(server: Arc<Server>, request: Request) -> Result<Reply, Reply> {
     let work = spawn_blocking(move || {
         let request = intake::Request {
             method: head.method.as_str(),
-            path: head.uri.path(),
+            path: &path,
             encoding: header(&head.headers, CONTENT_ENCODING),
             body: &body,
         };

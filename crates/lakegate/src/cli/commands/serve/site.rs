@@ -29,8 +29,9 @@ impl Site {
         })
     }
 
-    pub(super) fn page(&self) -> anyhow::Result<String> {
-        Ok(Lake::open(&self.options)?.report(&lakegate_report::Options { samples: self.samples })?)
+    /// With its ETag.
+    pub(super) fn page(&self) -> anyhow::Result<(String, String)> {
+        Ok(Lake::open(&self.options)?.live_report(&lakegate_report::Options { samples: self.samples })?)
     }
 
     pub(super) fn receive(&self, facts: &Facts) -> Result<()> {

@@ -1,99 +1,14 @@
 """The report, in a real browser."""
 
-import csv
-import json
 import re
-import subprocess
-import uuid
-from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
-from rig.browser import chromium, watched_page
+from rig.report import POSITIVE, section, selected
 
 COLUMN = "<script>alert('column')</script>"
 VALUE = "</script><script>alert('value')</script><img src=x onerror=alert(1)>"
 JOB = "</script><script>alert('job')</script><!--"
-POSITIVE = 'lake = "lake"\n[datasets.d]\nowner = "us"\nrules = "d.dqdl"\nhold_above = "50%"\n'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def visit(browser):
-    with ExitStack() as pages:
-        yield lambda file, route="", **options: pages.enter_context(
-            watched_page(browser, file.as_uri() + route, **options)
-        )
-
-
-@pytest.fixture(scope="module")
-def demo(root, binaries, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo") / "shop"
-    subprocess.run([root / "examples/demo.sh", binaries / "lakegate", folder], check=True)
-    return folder / "report.html"
-
-
-class Lake:
-    """One dataset, `d`, whose amounts must be positive."""
-
-    def __init__(self, binaries, folder):
-        self.binary, self.folder = binaries / "lakegate", folder
-        (folder / "lakegate.toml").write_text(POSITIVE)
-        self.rules('ColumnValues "amount" > 0')
-
-    def rules(self, text):
-        (self.folder / "d.dqdl").write_text(f"Rules = [ {text} ]")
-
-    def run(self, *arguments, status=0):
-        done = subprocess.run([self.binary, *arguments], cwd=self.folder, capture_output=True, text=True)
-        assert done.returncode == status, done.stderr
-        return done
-
-    def land(self, name, rows, header=("note", "amount")):
-        file = self.folder / "lake/landing/d" / name
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("w", newline="") as out:
-            csv.writer(out).writerows([header, *rows])
-        return file
-
-    def learn(self, edges):
-        def event(job, source, destination):
-            return {
-                "eventType": "COMPLETE",
-                "eventTime": "2025-03-05T02:00:00Z",
-                "producer": "urn:test",
-                "schemaURL": "urn:test",
-                "run": {"runId": str(uuid.uuid5(uuid.NAMESPACE_URL, job))},
-                "job": {"namespace": "jobs", "name": job},
-                "inputs": [{"namespace": "table", "name": source}],
-                "outputs": [{"namespace": "table", "name": destination}],
-            }
-
-        (self.folder / "events.jsonl").write_text("".join(json.dumps(event(*edge)) + "\n" for edge in edges))
-        self.run("lineage", "import", "events.jsonl")
-
-    def report(self, *flags):
-        file = self.folder / f"{uuid.uuid4()}.html"
-        self.run("report", "--out", file, *flags)
-        return file
-
-
-@pytest.fixture
-def lake(binaries, tmp_path):
-    return Lake(binaries, tmp_path)
-
-
-def selected(page):
-    return page.get_by_role("region", name="Selected dataset")
-
-
-def section(page, title):
-    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
 
 
 def test_a_failed_dataset_leads_to_a_downstream_owner(demo, visit):
@@ -129,7 +44,9 @@ def test_a_dataset_whose_data_is_overdue_is_late(lake, visit):
 
 def test_an_edge_tells_what_made_it(demo, visit):
     page = visit(demo, "#/lineage")
-    page.locator(".link[href*='customer_value'][href$='orders']").dispatch_event("click")
+    page.locator(".link[href*='customer_value'][href$='orders']").evaluate(
+        "link => location.hash = link.getAttribute('href')"
+    )
     details = page.locator("details[open]")
     for text in ["nightly.customer_value", "scheduled__2025-03-05", "3 min 37 s", "analytics", "GROUP BY"]:
         expect(details).to_contain_text(text)
@@ -236,10 +153,10 @@ def test_no_samples_leaves_every_value_out_of_the_file(lake, visit):
         expect(page.locator("main")).not_to_contain_text(re.compile("undefined|NaN"))
 
 
-@pytest.mark.parametrize("remedy", ["replay", "replace", "delete"])
+@pytest.mark.parametrize("remedy", ["replay", "replace", "dismiss"])
 def test_an_object_that_is_no_longer_held_needs_no_attention(lake, visit, remedy):
     lake.land("good.csv", [("a", 1)])
-    held = lake.land("held.csv", [("b", -1)])
+    lake.land("held.csv", [("b", -1)])
     lake.run("run", status=1)
     expect(visit(lake.report()).locator(".attention")).to_contain_text("held.csv is held")
 
@@ -250,7 +167,7 @@ def test_an_object_that_is_no_longer_held_needs_no_attention(lake, visit, remedy
         lake.land("held.csv", [("b", 100)])
         lake.run("run")
     else:
-        held.unlink()
+        lake.run("dismiss", "d", "--run", "held.csv", "--reason", "junk")
     page = visit(lake.report())
     expect(page.locator("h1")).to_have_text("Nothing needs attention")
     expect(page.locator("tbody .badge")).to_have_text("Passed")
