@@ -44,8 +44,8 @@ def batch(first: int, records: int, size: int) -> bytes:
 
 
 def seconds_a_batch(binary: Path, folder: Path, records: int, size: int) -> float:
-    settings = '[datasets.payments]\nstream.kinesis = "payments"\ntable_format = "iceberg"'
-    lake(folder, [], CONFIG.replace("[datasets.payments]", settings), RULES)
+    settings = 'stream.kinesis = "payments"\ntable_format = "iceberg"'
+    lake(folder, [], settings + CONFIG, RULES)
     runtime, seconds = Runtime(), []
     with started("stream", binary, folder, runtime):
         for number in range(BATCHES):
