@@ -37,3 +37,17 @@ def payments(folder: Path, rows: int, extension: str) -> Path:
     return written(
         folder / f"payments-{rows}.{extension}", f"{NESTED}({query})" if extension == "jsonl" else query
     )
+
+
+def small_objects(folder: Path, count: int) -> Path:
+    """A folder of so many CSV files of 20 payments, no two alike."""
+    objects = folder / f"small-{count}"
+    if not objects.exists():
+        header, *lines = payments(folder, count * 20, "csv").read_text().splitlines(keepends=True)
+        draft = folder / "draft-small"
+        draft.mkdir(exist_ok=True)
+        for number in range(count):
+            (draft / f"{number:05}.csv").write_text(header + "".join(lines[number * 20 :][:20]))
+        draft.rename(objects)
+        os.sync()
+    return objects

@@ -41,7 +41,7 @@ def lake(folder: Path, objects: Sequence[Path], settings: str, rules: str) -> No
     landing = folder / "lake/landing/payments"
     landing.mkdir(parents=True)
     for number, path in enumerate(objects):
-        os.link(path, landing / f"{number}-{path.name}")
+        os.link(path, landing / f"{number:05}-{path.name}")
     (folder / "rules.dqdl").write_text(rules)
     # The objects may be links to one file.
     dataset = f'rules = "rules.dqdl"\non_duplicate = "load"\n{settings}'

@@ -40,13 +40,12 @@ def test_the_audit_function_is_not_retried_and_knows_its_engines(emulator, full)
 
 def test_the_gate_may_use_the_named_table_buckets_and_its_own_secrets(emulator, full):
     iam = emulator.client("iam")
-    [attached] = iam.list_attached_role_policies(RoleName=full.outputs["GuardRole"].rsplit("/")[-1])[
-        "AttachedPolicies"
+    attached = iam.list_attached_role_policies(RoleName=full.outputs["GuardRole"].rsplit("/")[-1])
+    policies = [
+        iam.get_policy_version(PolicyArn=policy["PolicyArn"], VersionId="v1")["PolicyVersion"]["Document"]
+        for policy in attached["AttachedPolicies"]
     ]
-    policy = iam.get_policy_version(PolicyArn=attached["PolicyArn"], VersionId="v1")["PolicyVersion"][
-        "Document"
-    ]
-    resources = {statement["Sid"]: statement["Resource"] for statement in policy["Statement"]}
+    resources = {it["Sid"]: it["Resource"] for policy in policies for it in policy["Statement"]}
     assert resources["TableBuckets"] == TABLE_BUCKETS + [f"{bucket}/table/*" for bucket in TABLE_BUCKETS]
     assert resources["CatalogSecrets"].endswith(f":parameter{full.outputs['Secrets']}*")
 

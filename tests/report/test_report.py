@@ -72,7 +72,7 @@ def test_the_keyboard_is_enough(demo, visit):
     def tab_to(text):
         for _ in range(60):
             page.keyboard.press("Tab")
-            if page.evaluate("document.activeElement.innerText").startswith(text):
+            if page.evaluate("document.activeElement.textContent").startswith(text):
                 return page.keyboard.press("Enter")
         pytest.fail(f"Tab never reaches {text}")
 

@@ -1,5 +1,6 @@
-use std::sync::Arc;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use chrono::{DateTime, Utc};
@@ -45,6 +46,16 @@ pub struct Environment {
     pub isolates: bool,
     /// The bytes that this process and such a child may use together, where no cgroup says so.
     pub memory_limit: Option<u64>,
+    /// Set while this process works through the backlog of one dataset.
+    pub recent: Option<Arc<Mutex<Option<RecentResults>>>>,
+}
+
+/// The latest results of a dataset by their ids: those that were stored at `read_at`, and this process's own since.
+pub struct RecentResults {
+    pub read_at: Instant,
+    /// How many loads they reach back.
+    pub loads: usize,
+    pub by_id: BTreeMap<String, Option<RunResult>>,
 }
 
 impl Environment {
@@ -67,6 +78,7 @@ impl Environment {
             reveal: false,
             isolates: false,
             memory_limit: None,
+            recent: None,
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use lakegate_config::{Dataset, DedupeWithin, OnDuplicate, OnOverwrite, OnWiderValue};
+use lakegate_config::{Dataset, DedupeWithin, DeliveryMode, OnDuplicate, OnOverwrite, OnWiderValue};
 use lakegate_context::{DatasetContext, Error, Result, run_id};
 use lakegate_keys::{Asker, KeyIndex};
 use lakegate_ledger::{
@@ -20,11 +20,13 @@ use lakegate_reader::SchemaHints;
 use lakegate_store::Object;
 use lakegate_table::{Founder, TableState, Withdrawal, key_columns, known_columns};
 
+use crate::delivery::claim_parts;
 use crate::discover::landing_time;
 use crate::duplicate;
 use crate::input::Input;
 use crate::keys::{self, Keys};
 use crate::migrate::{finish_migration, migrate};
+use crate::quarantine::EarlyRun;
 use crate::run::RunOptions;
 use crate::sink::{Destination, Finished, StagingSink};
 
@@ -132,14 +134,13 @@ impl Attempt<'_> {
         let pipeline =
             Pipeline { keys, ..self.pipeline(&table, &info, landed_at, erased.clone(), shorter.is_some())? };
         let is_iceberg = table.metadata().iceberg.is_some();
+        let id_of_run = || Ok::<_, Error>(run_id(&dataset.name, key, self.content()?.as_str()));
         let newer = parts.and_then(|parts| parts.newer.as_deref());
         let (mut evaluation, sink) = match refusal.or(newer.map(duplicate::hold)).or_else(|| parts?.hold()) {
             Some(hold) => (Evaluation::broken_off(hold, Rows::default()), None),
             None => {
                 // Each row has the id of its run, so the object is hashed before it is read.
-                let with_run = |metadata| {
-                    Ok::<_, Error>((metadata, run_id(&dataset.name, key, self.content()?.as_str())))
-                };
+                let with_run = |metadata| Ok::<_, Error>((metadata, id_of_run()?));
                 let iceberg = table.iceberg()?.map(with_run).transpose()?;
                 let destination = Destination {
                     dataset,
@@ -149,6 +150,11 @@ impl Attempt<'_> {
                     parts: self.input.part_locations(dataset),
                     landed_at,
                     forward: options.forward,
+                    run: EarlyRun {
+                        id: &id_of_run,
+                        source: info.source.clone(),
+                        object_bytes: self.input.entry().size,
+                    },
                 };
                 pipeline.run(|schema, tags| StagingSink::new(staging, &destination, schema, tags))?
             }
@@ -178,7 +184,27 @@ impl Attempt<'_> {
         };
         info.run_id = run_id(&dataset.name, key, content.as_str());
 
-        let original = self.original(&table, &content, &evaluation)?;
+        let mut passed_at = None;
+        if let Some(turn) = options.turn {
+            let is_tagged = sink.as_ref().is_some_and(StagingSink::is_tagged);
+            let is_routine = mode.prior().is_none()
+                && !self.state.has_loaded_records()
+                && evaluation.widening.is_none()
+                && (evaluation.hold.is_some()
+                    || table.has_room_for(&evaluation.schema, evaluation.dialect.as_ref(), is_tagged));
+            let Some(time) = turn.pass(is_routine.then_some(&content)) else { return Ok(Prepared::Outdated) };
+            passed_at = Some(time);
+        }
+
+        let own = Claim { key: key.to_owned(), sequence: self.state.next_sequence() };
+        let appends = dataset.delivery.as_ref().is_some_and(|it| it.mode == DeliveryMode::Append);
+        if let Some(delivery) = delivery.as_ref().filter(|_| appends && mode.load_to_extend().is_none())
+            && !options.dry_run
+            && !claim_parts(cx, delivery, &own)?
+        {
+            return Ok(Prepared::Outdated);
+        }
+        let original = self.original(&table, &content, &own, &evaluation)?;
         if let Some(original) = &original {
             evaluation = Evaluation::broken_off(duplicate::hold(original), evaluation.rows);
         }
@@ -296,7 +322,7 @@ impl Attempt<'_> {
             etag,
             size,
             attempt: staging.attempt(),
-            committed_at: Utc::now(),
+            committed_at: passed_at.unwrap_or_else(Utc::now),
             erasures: self.control.erasures,
             migrations: self.control.migrations_done(),
             key_epoch: self.control.keys.number,
@@ -328,7 +354,8 @@ impl Attempt<'_> {
         let landed_at = repeated
             .and_then(|result| result.landed_at)
             .unwrap_or_else(|| landing_time(cx, self.input.entry()));
-        let mut info = RunInfo::new(cx.now(), Some(cx.dataset), source);
+        let started_at = self.options.turn.map_or_else(|| cx.now(), |turn| turn.started_at);
+        let mut info = RunInfo::new(started_at, Some(cx.dataset), source);
         info.is_backfill = self.options.is_backfill || repeated.is_some_and(|result| result.backfill);
         info.event_time = event_time(cx.dataset, self.landing_key(), landed_at);
         info.landed_at = Some(landed_at);
@@ -400,13 +427,13 @@ impl Attempt<'_> {
         &self,
         table: &TableState,
         content: &ContentHash,
+        own: &Claim,
         evaluation: &Evaluation,
     ) -> Result<Option<String>> {
         if evaluation.hold.is_some() || evaluation.rows.read == 0 || self.state.has_loaded(content) {
             return Ok(None);
         }
-        let own = Claim { key: self.key.to_owned(), sequence: self.state.next_sequence() };
-        duplicate::original_of(self.cx, table.metadata(), content, &own, self.options.dry_run)
+        duplicate::original_of(self.cx, table.metadata(), content, own, self.options.dry_run)
     }
 
     /// The load of this local file from before more was written to its end.

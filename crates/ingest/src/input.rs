@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use lakegate_config::Dataset;
-use lakegate_config::DeliveryMode;
 use lakegate_context::{DatasetContext, Error, HashingObject, Result};
 use lakegate_ledger::{Commit, ContentHash, Etag, KeyId, KeyState, Ledger, Marker};
 use lakegate_model::Location;
 use lakegate_store::{Entry, Object};
 
-use crate::delivery::{Choice, Folder, Parts, choose, restart_outer_runs};
+use crate::delivery::{Choice, Folder, Parts, choose};
 use crate::discover::{accepted_key, open_if_present, open_landed};
 use crate::run::RunOptions;
 
@@ -69,9 +68,6 @@ impl Input {
         let waits = |reason| Err(Error::Incomplete(folder.marker.location.parent(), reason));
         if delivery.ledger_key(&folder.key) != key {
             return waits("its marker has only just come".to_owned());
-        }
-        if !options.dry_run && delivery.mode == DeliveryMode::Append {
-            restart_outer_runs(cx, delivery, &folder)?;
         }
         match choose(cx, delivery, &folder, state, options.reprocess.then_some(&named), None)? {
             Choice::Settled(marker) => Ok(Opened::Settled(marker, Etag::of(&folder.entry()))),

@@ -11,6 +11,7 @@
 //! There are no locks or leases, so a crash at any point needs no clean-up and no waiting.
 
 mod attempt;
+mod convoy;
 mod defer;
 mod delivery;
 mod discover;
@@ -31,6 +32,7 @@ mod sink;
 mod status;
 mod upsert;
 
+pub use self::convoy::{Turn, convoy_length, in_convoy};
 pub use self::defer::defer;
 pub use self::delivery::Incomplete;
 pub use self::discover::{Landing, TimeRange, accepted_key, landing, open_if_present, pending, time_of};

@@ -1,7 +1,8 @@
 //! Writing quarantined records as JSON Lines, in the order of their source.
 //!
 //! Each line begins with the run's id, which depends on the hash of the whole object. So the lines wait
-//! without their beginning in a temporary file, and are completed after the evaluation.
+//! without their beginning in a temporary file, and are completed after the evaluation. If they grow so long that
+//! reading the object once more costs less, it is hashed at that point, and they wait no longer.
 
 use std::io::{BufRead, BufReader, BufWriter, IntoInnerError, Seek, Write};
 
@@ -9,7 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use lakegate_config::Dataset;
 use lakegate_context::{Error, Result, hex_128};
-use lakegate_ledger::{Quarantine, Staging};
+use lakegate_ledger::{Quarantine, StagedFile, Staging};
 use lakegate_model::Quarantined;
 use lakegate_model::stored::Versioned;
 use lakegate_pipeline::{RoutedBatch, RunInfo};
@@ -90,19 +91,61 @@ fn field(out: &mut Vec<u8>, name: &str, value: &impl Serialize) {
     serde_json::to_writer(out, value).expect("text and numbers can be written to memory");
 }
 
+/// A run whose object is still being read.
+#[derive(Clone)]
+pub(crate) struct EarlyRun<'a> {
+    /// It may cost a pass over the object.
+    pub(crate) id: &'a (dyn Fn() -> Result<String> + Sync),
+    pub(crate) source: String,
+    pub(crate) object_bytes: u64,
+}
+
 #[derive(Default)]
 pub(crate) struct QuarantineFile {
-    lines: Option<SpooledTempFile>,
+    waiting: Option<SpooledTempFile>,
+    begun: Option<WholeLines>,
     hasher: blake3::Hasher,
 }
 
 impl QuarantineFile {
     pub(crate) fn write(&mut self, lines: &[u8]) -> Result<()> {
-        if !lines.is_empty() {
-            self.hasher.update(lines);
-            self.lines.get_or_insert_with(|| SpooledTempFile::new(IN_MEMORY_BYTES)).write_all(lines)?;
+        self.hasher.update(lines);
+        match &mut self.begun {
+            _ if lines.is_empty() => Ok(()),
+            Some(file) => file.complete(lines),
+            None => Ok(self
+                .waiting
+                .get_or_insert_with(|| SpooledTempFile::new(IN_MEMORY_BYTES))
+                .write_all(lines)?),
+        }
+    }
+
+    pub(crate) fn begin_if_long(
+        &mut self,
+        staging: &Staging,
+        dataset: &Dataset,
+        run: &EarlyRun,
+    ) -> Result<()> {
+        if self.waiting.is_some() && self.hasher.count() > (run.object_bytes / 4).max(IN_MEMORY_BYTES as u64)
+        {
+            self.begin(staging, dataset, &(run.id)()?, &run.source)?;
         }
         Ok(())
+    }
+
+    fn begin(&mut self, staging: &Staging, dataset: &Dataset, run_id: &str, source: &str) -> Result<()> {
+        let Some(mut lines) = self.waiting.take() else { return Ok(()) };
+        let mut beginning = format!("{{\"version\":{}", Quarantined::VERSION).into_bytes();
+        field(&mut beginning, "run_id", &run_id);
+        let without_source = beginning.len();
+        field(&mut beginning, "source", &source);
+
+        let room = BUFFER_BYTES.min(2 * self.hasher.count() as usize);
+        let out = BufWriter::with_capacity(room, staging.file(dataset.quarantine.clone()));
+        lines.rewind()?;
+        self.begun
+            .insert(WholeLines { out, beginning, without_source, rows: 0 })
+            .complete(BufReader::with_capacity(room, lines))
     }
 
     /// Takes over a line of another quarantine file.
@@ -117,35 +160,42 @@ impl QuarantineFile {
                 "a quarantine file is not as it was written; `lakegate reconcile` says which".into(),
             )
         })?;
-        self.write(&line[start..])?;
-        self.write(b"\n")
+        self.write(&[&line[start..], b"\n"].concat())
     }
 
     pub(crate) fn finish(
-        self,
+        mut self,
         staging: &Staging,
         dataset: &Dataset,
         info: &RunInfo,
         dialect: Option<&Dialect>,
     ) -> Result<Option<Quarantine>> {
-        let Some(mut lines) = self.lines else { return Ok(None) };
-        let mut beginning = format!("{{\"version\":{}", Quarantined::VERSION).into_bytes();
-        field(&mut beginning, "run_id", &info.run_id);
-        let without_source = beginning.len();
-        field(&mut beginning, "source", &info.source);
-
-        lines.rewind()?;
-        let mut lines = BufReader::with_capacity(BUFFER_BYTES, lines);
-        let mut file = BufWriter::with_capacity(BUFFER_BYTES, staging.file(dataset.quarantine.clone()));
-        let (mut line, mut rows) = (Vec::new(), 0);
-        while lines.read_until(b'\n', &mut line)? > 0 {
-            file.write_all(if line.starts_with(SOURCE) { &beginning[..without_source] } else { &beginning })?;
-            file.write_all(&line)?;
-            line.clear();
-            rows += 1;
-        }
-        let file = file.into_inner().map_err(IntoInnerError::into_error)?;
+        self.begin(staging, dataset, &info.run_id, &info.source)?;
+        let Some(WholeLines { out, rows, .. }) = self.begun else { return Ok(None) };
+        let file = out.into_inner().map_err(IntoInnerError::into_error)?;
         let file = file.finish(&format!("{}.jsonl", info.file_stem()), rows)?;
         Ok(Some(Quarantine { file, hash: hex_128(self.hasher.finalize()), dialect: dialect.cloned() }))
+    }
+}
+
+struct WholeLines {
+    out: BufWriter<StagedFile>,
+    beginning: Vec<u8>,
+    /// How much of the beginning a line gets that names its own source.
+    without_source: usize,
+    rows: u64,
+}
+
+impl WholeLines {
+    fn complete(&mut self, mut lines: impl BufRead) -> Result<()> {
+        let mut line = Vec::new();
+        while lines.read_until(b'\n', &mut line)? > 0 {
+            let length = if line.starts_with(SOURCE) { self.without_source } else { self.beginning.len() };
+            self.out.write_all(&self.beginning[..length])?;
+            self.out.write_all(&line)?;
+            line.clear();
+            self.rows += 1;
+        }
+        Ok(())
     }
 }

@@ -7,6 +7,7 @@ use lakegate_model::{Location, RunResult};
 use lakegate_pipeline::RunOutcome;
 
 use crate::attempt::{Attempt, Mode, Prepared};
+use crate::convoy::Turn;
 use crate::defer::defer;
 use crate::delivery::check_setting;
 use crate::discover::final_marker;
@@ -32,6 +33,8 @@ pub struct RunOptions<'a> {
     pub is_suspect: bool,
     /// The caller will [`finish_batched`](crate::finish_batched) it with others, so that they share a snapshot.
     pub is_batched: bool,
+    /// Its place among the objects that are gated beside it.
+    pub turn: Option<&'a Turn<'a>>,
 }
 
 /// Gates one object of `dataset`, or gives its stored result if that has been done.

@@ -15,7 +15,7 @@ use lakegate_table::{
 };
 
 use crate::forward::{Forward, Shape, Verdicts};
-use crate::quarantine::{self, QuarantineFile};
+use crate::quarantine::{self, EarlyRun, QuarantineFile};
 
 pub(crate) struct StagingSink<'a> {
     staging: &'a Staging,
@@ -27,6 +27,7 @@ pub(crate) struct StagingSink<'a> {
     hold: Option<Hold>,
     curated: CuratedFiles<'a>,
     quarantine: QuarantineFile,
+    run: EarlyRun<'a>,
     forward: Option<(&'a Forward, Shape, Verdicts)>,
 }
 
@@ -42,6 +43,7 @@ pub(crate) struct Destination<'a> {
     pub(crate) landed_at: DateTime<Utc>,
     /// Takes the place of the table.
     pub(crate) forward: Option<&'a Forward>,
+    pub(crate) run: EarlyRun<'a>,
 }
 
 #[derive(Clone)]
@@ -70,7 +72,8 @@ impl<'a> StagingSink<'a> {
         schema: &Schema,
         tags: bool,
     ) -> Self {
-        let Destination { dataset, table, ref iceberg, key, ref parts, landed_at, forward } = *destination;
+        let Destination { dataset, table, ref iceberg, key, ref parts, landed_at, forward, ref run } =
+            *destination;
         let plan = Partitioner::new(dataset, schema, key, landed_at).and_then(|partitioner| {
             check_type_lengths(dataset, &table.metadata().columns, schema)?;
             if dataset.provenance || table.metadata().has_provenance {
@@ -100,8 +103,13 @@ impl<'a> StagingSink<'a> {
             hold: None,
             curated,
             quarantine: QuarantineFile::default(),
+            run: run.clone(),
             forward: forward.map(|it| (it, Shape::of(dataset, schema, tags), Verdicts::default())),
         }
+    }
+
+    pub(crate) fn is_tagged(&self) -> bool {
+        self.is_tagged
     }
 
     /// See [`IcebergLayout::clash`].
@@ -157,6 +165,7 @@ impl Sink for StagingSink<'_> {
                 None => None,
             };
             self.quarantine.write(&encoded.quarantine)?;
+            self.quarantine.begin_if_long(self.staging, self.dataset, &self.run)?;
             self.forward.iter_mut().zip(encoded.verdicts).for_each(|((.., all), next)| all.add(next));
         }
         Ok(())

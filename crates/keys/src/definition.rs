@@ -57,6 +57,10 @@ impl Definitions {
         Self { all, window }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
     /// Changes whenever an index would lack keys, or have them under other hashes. None if there are no keys.
     pub fn id(&self, control: &Control) -> Option<String> {
         let ids = self

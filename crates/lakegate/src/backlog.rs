@@ -1,13 +1,15 @@
 //! Working through the objects that wait: for `run`, `watch`, `resume` and `replay`.
 
 use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, mem};
 
 use chrono::{TimeDelta, Utc};
 use lakegate_config::{Config, Dataset};
-use lakegate_context::Error as LakeError;
-use lakegate_ingest::RunOptions;
+use lakegate_context::{DatasetContext, Environment, Error as LakeError};
+use lakegate_ingest::{RunOptions, Turn, convoy_length, in_convoy};
 use lakegate_ledger::Ledger;
 use lakegate_maintenance::recover;
 use lakegate_model::text::{counted, listed};
@@ -24,6 +26,9 @@ use crate::{
 };
 
 const LONG_WAIT: TimeDelta = TimeDelta::minutes(10);
+
+/// With more objects, it pays to keep the dataset's history in memory.
+const LONG_BACKLOG: usize = 16;
 
 /// What to gate. The default is all that waits.
 #[derive(Debug, Clone, Default)]
@@ -117,40 +122,85 @@ impl<'a> Round<'a> {
     }
 
     fn gate_listed(&mut self, dataset: &Dataset, objects: &[Entry]) -> Result<()> {
+        let (lake, options) = (self.lake, self.options);
+        let is_long = objects.len() > LONG_BACKLOG && !options.dry_run;
+        let environment = &Environment { recent: is_long.then(Arc::default), ..lake.environment.clone() };
+        let cx = DatasetContext { environment, ..lake.cx(dataset) };
         // A lake on S3 has no note of a reader that died on another machine. But the object that killed it is
         // the first that is left, and has been waiting.
-        let mut is_first = matches!(self.lake.config.lake, Location::S3 { .. });
-        let mut batch = Batch::new(self.lake.cx(dataset), objects.len() > 1 && !self.options.dry_run);
-        for object @ Entry { location, modified, .. } in objects {
-            if self.lake.options.cancel.is_cancelled() {
-                break;
-            }
-            if batch.is_due_before(object) {
+        let mut is_first = matches!(lake.config.lake, Location::S3 { .. });
+        let mut batch = Batch::new(cx, objects.len() > 1 && !options.dry_run);
+        let (mut rest, mut flow) = (objects, ControlFlow::Continue(()));
+        while let Some(next) =
+            rest.first().filter(|_| flow.is_continue() && !lake.options.cancel.is_cancelled())
+        {
+            if batch.is_due_before(next) {
                 self.report_batch(dataset, &mut batch);
             }
-            let is_suspect = is_first && Utc::now() - *modified > LONG_WAIT;
-            let options = RunOptions { is_suspect, is_batched: batch.takes(object), ..self.options };
-            let outcome = gate_object(self.lake, dataset, location, options, HoldUnread::Archived);
-            is_first &= !outcome.as_ref().is_ok_and(|gated| gated.is_new && gated.result.was_evaluated());
-            match outcome {
-                Err(LakeError::Paused(_)) if !self.is_open(dataset) => break,
-                Err(error) if error.is_about_dataset() => {
-                    self.summary.errors.push(error.into());
-                    break;
-                }
-                // It was deleted after the listing, so nothing waits.
-                Err(error) if error.is_missing(location) => {}
-                Err(error @ LakeError::Incomplete(..)) => self.lake.options.note(&error.to_string()),
-                Ok(gated) if options.is_batched => batch.add(location, gated),
-                outcome => self.report_if_new(dataset, outcome),
+            let is_suspect = is_first && Utc::now() - next.modified > LONG_WAIT;
+            let options = RunOptions { is_suspect, is_batched: batch.takes(next), ..options };
+            let gate = |object: &Entry, turn: Option<&Turn>| {
+                gate_object(cx, &object.location, RunOptions { turn, ..options }, HoldUnread::Archived)
+            };
+            let length = if is_first { 0 } else { convoy_length(cx, rest) };
+            if length == 0 {
+                let outcome = gate(next, None);
+                is_first &= !outcome.as_ref().is_ok_and(|gated| gated.is_new && gated.result.was_evaluated());
+                flow = self.take(dataset, &mut batch, next, outcome);
+            } else {
+                let take = |object: &Entry, outcome: Result<_, _>| {
+                    // Those beside the first that has stopped would only say the same.
+                    if (flow.is_continue() || outcome.is_ok())
+                        && self.take(dataset, &mut batch, object, outcome).is_break()
+                    {
+                        flow = ControlFlow::Break(());
+                    }
+                    flow
+                };
+                in_convoy(cx, &rest[..length], |object, turn| gate(object, Some(turn)), take)
+                    .map_err(LakeError::from)?;
             }
+            rest = &rest[length.max(1)..];
         }
         self.report_batch(dataset, &mut batch);
-        // Without it, the next command only reads a little more.
-        if !self.options.dry_run && !objects.is_empty() {
-            Ledger::of(self.lake.cx(dataset)).checkpoint().ok();
+        // Without these, the next command only reads a little more.
+        if is_long {
+            lakegate_results::refresh_if_needed(cx);
         }
-        self.lake.options.check_cancelled()
+        if !options.dry_run && !objects.is_empty() {
+            Ledger::of(cx).checkpoint().ok();
+        }
+        lake.options.check_cancelled()
+    }
+
+    /// Reports on an object of a backlog, and says whether to go on.
+    fn take(
+        &mut self,
+        dataset: &Dataset,
+        batch: &mut Batch,
+        object: &Entry,
+        outcome: Result<RunOutcome, LakeError>,
+    ) -> ControlFlow<()> {
+        match outcome {
+            Err(LakeError::Paused(_)) if !self.is_open(dataset) => return ControlFlow::Break(()),
+            Err(error) if error.is_about_dataset() => {
+                self.summary.errors.push(error.into());
+                return ControlFlow::Break(());
+            }
+            // It was deleted after the listing, so nothing waits.
+            Err(error) if error.is_missing(&object.location) => {}
+            Err(error @ LakeError::Incomplete(..)) => self.lake.options.note(&error.to_string()),
+            Ok(gated) if batch.takes(object) => batch.add(&object.location, gated),
+            outcome => self.report_if_new(dataset, outcome),
+        }
+        if batch.is_due_before(object) {
+            self.report_batch(dataset, batch);
+        }
+        if self.lake.options.cancel.is_cancelled() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 
     fn report_batch(&mut self, dataset: &Dataset, batch: &mut Batch) {
@@ -158,7 +208,7 @@ impl<'a> Round<'a> {
     }
 
     fn gate_named(&mut self, dataset: &Dataset, object: &Location) -> Result<()> {
-        match gate_object(self.lake, dataset, object, self.options, HoldUnread::Archived) {
+        match gate_object(self.lake.cx(dataset), object, self.options, HoldUnread::Archived) {
             Err(LakeError::Paused(_)) if !self.is_open(dataset) => {}
             outcome => self.report(dataset, outcome),
         }

@@ -1,7 +1,7 @@
 use std::time::Instant;
 
 use lakegate_config::Dataset;
-use lakegate_context::Error as LakeError;
+use lakegate_context::{DatasetContext, Error as LakeError};
 use lakegate_ingest::RunOptions;
 use lakegate_model::{Closed, Location, RunResult};
 use lakegate_store::Error::{Archived, OutOfTime};
@@ -94,13 +94,12 @@ pub(crate) enum HoldUnread {
 }
 
 pub(crate) fn gate_object(
-    lake: &Lake,
-    dataset: &Dataset,
+    cx: DatasetContext,
     object: &Location,
     options: RunOptions,
     policy: HoldUnread,
 ) -> Result<RunOutcome, LakeError> {
-    let cx = lake.cx(dataset.valid()?);
+    cx.dataset.valid()?;
     lakegate_ingest::run_with(cx, object, options).or_else(|error| {
         let holds = match error {
             _ if options.dry_run || options.reprocess => false,
@@ -189,7 +188,7 @@ fn deliver_to(
         is_suspect: delivery.times_received > 1,
         ..RunOptions::default()
     };
-    match gate_object(lake, dataset, object, options, policy) {
+    match gate_object(lake.cx(dataset), object, options, policy) {
         Ok(mut gated) => {
             lake.mask(dataset, &mut gated.result);
             Ok((Disposition::of(&gated.result), Some(gated)))

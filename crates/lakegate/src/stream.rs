@@ -22,7 +22,7 @@ impl Lake {
         let consume = |(dataset, stream)| {
             lakegate_stream::consume(self.cx(dataset), stream, batch, &mut |object, is_suspect| {
                 let options = RunOptions { is_suspect, ..RunOptions::default() };
-                let mut gated = gate_object(self, dataset, object, options, HoldUnread::UnlessOutOfTime)?;
+                let mut gated = gate_object(self.cx(dataset), object, options, HoldUnread::UnlessOutOfTime)?;
                 let earlier = std::mem::take(&mut gated.earlier).into_iter().map(RunOutcome::new);
                 for mut outcome in earlier.chain([gated]) {
                     self.mask(dataset, &mut outcome.result);

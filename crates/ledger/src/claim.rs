@@ -1,4 +1,4 @@
-//! Which key has loaded some bytes.
+//! Which key has loaded some bytes, or files of some folder.
 //!
 //! An attempt claims its content just before it commits. Of two keys that race with the same bytes, the second
 //! therefore finds the first, and either sees its commit or keeps it from ever being made.
@@ -8,6 +8,7 @@ use lakegate_model::stored::Versioned;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{ContentHash, KeyId, Sequence};
+use crate::key_state::KeyState;
 use crate::ledger::Ledger;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,13 +58,40 @@ impl<'a> Ledger<'a> {
         })
     }
 
+    /// Adds a claim on files in `folder` of the source, beside those of other keys. Gives those.
+    pub fn share_folder(self, folder: &str, own: &Claim) -> Result<Vec<Claim>> {
+        self.claims_on(folder).update(|stored| {
+            let mut others = stored.map(|stored| stored.claims).unwrap_or_default();
+            let is_there = others.iter().any(|claim| claim.key == own.key && claim.sequence >= own.sequence);
+            others.retain(|claim| claim.key != own.key);
+            let claims = others.iter().chain([own]).cloned().collect();
+            Ok(((!is_there).then_some(Claims { version: Claims::VERSION, claims }), others))
+        })
+    }
+
+    pub fn sharers_of(self, folder: &str) -> Result<Vec<Claim>> {
+        Ok(self.claims_on(folder).get()?.map(|stored| stored.claims).unwrap_or_default())
+    }
+
+    /// The state of a claim's key, once its commit has been made or never will be.
+    pub fn settle(self, claim: &Claim) -> Result<KeyState> {
+        let key_id = KeyId::of(&claim.key);
+        let state = self.key(&key_id)?;
+        if state.next_sequence() != claim.sequence {
+            return Ok(state);
+        }
+        self.void(&key_id, claim.sequence)?;
+        self.key(&key_id)
+    }
+
+    fn claims_on(self, folder: &str) -> Doc<'a, Claims> {
+        let name = format!("folder-{}.json", KeyId::of(folder).as_str());
+        Doc::new(self.0.store(), self.0.paths().contents().join(&name))
+    }
+
     fn has_loaded(self, claim: &Claim, content: &ContentHash, dry_run: bool) -> Result<bool> {
         let key_id = KeyId::of(&claim.key);
-        let mut state = self.key(&key_id)?;
-        if state.next_sequence() == claim.sequence && !dry_run {
-            self.void(&key_id, claim.sequence)?;
-            state = self.key(&key_id)?;
-        }
+        let state = if dry_run { self.key(&key_id) } else { self.settle(claim) }?;
         let open = self.unpublished(&key_id, &state)?;
         let is_loading = open.is_some_and(|commit| commit.content == *content && commit.result.loaded);
         Ok(is_loading || state.has_loaded(content))

@@ -191,6 +191,12 @@ impl Pipeline<'_> {
             let (copies, key) = (counted(all_loaded, "record"), listed(&dataset.dedupe_by));
             summary.notices.push(format!("dropped {copies} whose {key} is loaded already"));
         }
+        // An empty file may be a failed export, but a batch of nothing but tombstones is as good as any.
+        let is_batch = |at| dataset.source.key_of(at).is_some_and(|key| dataset.is_batch(&key));
+        if rows.read == 0 && self.objects.iter().any(|object| is_batch(&object.entry().location)) {
+            report.rules.clear();
+            report.analyzers.clear();
+        }
         let hold = hold.or_else(|| sink.hold());
         let mostly_failed = failures.reason(*rows, &report.rules, self.is_first);
         let mut evaluation = Evaluation::reach(dataset, *rows, report, hold, mostly_failed, self.is_loaded);

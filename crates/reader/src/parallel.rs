@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 
 /// Mebibytes of input whose results may wait, so that the workers go on while `take` writes out a row group.
-const QUEUED: usize = 12;
+const QUEUED: usize = 6;
 
 /// Calls `work` on each item, and `take` on each result in the order of the items. Only a few items are
 /// under way at a time, which is what bounds memory. The first error of `take` ends it.

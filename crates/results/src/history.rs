@@ -42,9 +42,10 @@ impl<'a> History<'a> {
     pub fn add(&self, result: &RunResult, committed_at: DateTime<Utc>) -> Result<()> {
         let location = self.cx.paths().result(result.started_at, committed_at, &result.run_id);
         match self.cx.store().put(&location, stored::encode(result).into(), PutMode::Create) {
-            Err(Error::Conflict(_)) => Ok(()),
-            put => put,
+            Ok(()) | Err(Error::Conflict(_)) => recent::remember(self.cx, &location, result),
+            Err(error) => return Err(error),
         }
+        Ok(())
     }
 
     /// What `add` has stored for `result`, unless it has been rolled up.

@@ -19,7 +19,7 @@ pub use self::archive::Archive;
 pub use self::current::current_files;
 pub use self::failures::{Failure, failures};
 pub use self::history::{History, Listed};
-pub use self::recent::{latest_results, refresh_at_times};
+pub use self::recent::{latest_results, needs_history, refresh_at_times, refresh_if_needed};
 pub use self::rollup::{MANY, roll_up};
 pub use self::tables::ResultTable;
 pub use self::violations::Violations;

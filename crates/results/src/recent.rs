@@ -4,11 +4,13 @@
 //! so whoever lists first and reads the object second misses none.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::PoisonError;
+use std::time::{Duration, Instant};
 
-use lakegate_context::DatasetContext;
+use lakegate_context::{DatasetContext, RecentResults};
 use lakegate_dqdl::Check;
 use lakegate_model::stored::Versioned;
-use lakegate_model::{RunResult, stored};
+use lakegate_model::{BY_LABEL, Location, RunResult, stored};
 use lakegate_store::{Error, PutMode, Result};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +27,9 @@ const MOST_GROUPS: usize = 100_000;
 
 /// The listing has room for so many results that are no first loads, before it has to be repeated.
 const SLACK: usize = 16;
+
+/// A backlog sees the results of other processes so much later.
+const REMEMBERED_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
 struct Line {
@@ -80,7 +85,7 @@ pub(crate) fn recent_until(
     // Rounding up leaves room for a few loads that were taken out.
     let mut limit = loads.min(CAPACITY).next_power_of_two();
     loop {
-        let Latest { lines, is_full, .. } = gather(cx, limit)?;
+        let (lines, is_full) = remembered(cx, limit)?;
         let recent: Vec<_> =
             lines.into_iter().filter_map(|line| Some(Recent { id: line.id, result: line.result? })).collect();
         if !is_full || limit == CAPACITY || is_enough(&recent) {
@@ -90,11 +95,51 @@ pub(crate) fn recent_until(
     }
 }
 
-/// Refreshes after one run in eight, if the dataset's rules will ask. The run's id decides which, since
-/// workers share no counter.
+/// Like [`gather`], but a backlog lists the results only now and then, since each object makes that slower.
+fn remembered(cx: DatasetContext, limit: usize) -> Result<(Vec<Line>, bool)> {
+    let Some(memory) = &cx.environment.recent else {
+        return gather(cx, limit).map(|it| (it.lines, it.is_full));
+    };
+    let mut memory = memory.lock().unwrap_or_else(PoisonError::into_inner);
+    let known =
+        memory.take().filter(|known| known.loads >= limit && known.read_at.elapsed() < REMEMBERED_FOR);
+    let (read_at, loads, lines) = match known {
+        Some(known) => (known.read_at, known.loads, newest(known.by_id, known.loads).0),
+        None => {
+            let lines = gather(cx, limit)?.lines;
+            (Instant::now(), limit, lines)
+        }
+    };
+    let by_id: BTreeMap<_, _> = lines.into_iter().map(|line| (line.id, line.result)).collect();
+    Ok(newest(memory.insert(RecentResults { read_at, loads, by_id }).by_id.clone(), limit))
+}
+
+/// Shows a result that has just been stored to the rest of the backlog.
+pub(crate) fn remember(cx: DatasetContext, location: &Location, result: &RunResult) {
+    if let Some(memory) = &cx.environment.recent
+        && let Some(known) = &mut *memory.lock().unwrap_or_else(PoisonError::into_inner)
+    {
+        known.by_id.extend(cx.paths().results().key_of(location).map(|id| (id, trimmed(result.clone()))));
+    }
+}
+
+/// Whether the verdict on an object may depend on earlier runs.
+pub fn needs_history(cx: DatasetContext) -> bool {
+    let mut rules = cx.dataset.ruleset.iter().flat_map(|ruleset| &ruleset.rules);
+    rules.any(|rule| rule.label(BY_LABEL).is_some() || rule.checks().into_iter().any(Check::reads_history))
+}
+
+/// Refreshes after one run in eight. The run's id decides which, since workers share no counter. A backlog does it once,
+/// at its end.
 pub fn refresh_at_times(cx: DatasetContext, run_id: &str) {
-    let rules = cx.dataset.ruleset.iter().flat_map(|ruleset| &ruleset.rules);
-    if run_id.starts_with(['0', '1']) && rules.flat_map(|rule| rule.checks()).any(Check::reads_history) {
+    if run_id.starts_with(['0', '1']) && cx.environment.recent.is_none() {
+        refresh_if_needed(cx);
+    }
+}
+
+/// Refreshes if the dataset's rules will ask.
+pub fn refresh_if_needed(cx: DatasetContext) {
+    if needs_history(cx) {
         // If this fails, the next runs only read a little more.
         try_refresh(cx).ok();
     }

@@ -1,7 +1,9 @@
 //! Regular expressions in Java's dialect, which is the one that Glue and Spark use.
 
+use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::str::Chars;
+use std::sync::Mutex;
 
 use arrow::array::{Array, StringArray};
 use arrow::buffer::BooleanBuffer;
@@ -26,8 +28,8 @@ impl Pattern {
     fn compile(java: &str, before: &str, after: &str) -> Result<Self, String> {
         let translation = Translation::of(java)?;
         let text = format!("{before}{}{after}", translation.text);
-        match regex::Regex::new(&text) {
-            Ok(plain) if !translation.possessive => Ok(Self::Plain(plain)),
+        match plain(&text) {
+            Some(plain) if !translation.possessive => Ok(Self::Plain(plain)),
             _ => backtracking(java, &text).map(Self::Backtracking),
         }
     }
@@ -52,6 +54,23 @@ impl Pattern {
         let pattern = copy.as_ref().unwrap_or(self);
         BooleanBuffer::collect_bool(texts.len(), |row| pattern.is_match(texts.value(row)) == Some(wanted))
     }
+}
+
+/// Each object binds its rules anew, and compiling a pattern takes longer than matching a small object.
+fn plain(text: &str) -> Option<regex::Regex> {
+    const MOST_KEPT: usize = 64;
+    static COMPILED: Mutex<BTreeMap<String, regex::Regex>> = Mutex::new(BTreeMap::new());
+    // Nobody waits for the lock, which a process may have inherited from a fork.
+    if let Some(known) = COMPILED.try_lock().ok().and_then(|compiled| compiled.get(text).cloned()) {
+        return Some(known);
+    }
+    let regex = regex::Regex::new(text).ok()?;
+    if let Ok(mut compiled) = COMPILED.try_lock()
+        && compiled.len() < MOST_KEPT
+    {
+        compiled.insert(text.to_owned(), regex.clone());
+    }
+    Some(regex)
 }
 
 fn backtracking(java: &str, text: &str) -> Result<fancy_regex::Regex, String> {

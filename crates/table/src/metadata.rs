@@ -221,6 +221,36 @@ impl<'a> TableState<'a> {
             .swap(&metadata, self.read.as_ref().map(|(version, _)| version.clone()))
     }
 
+    /// Whether [`Self::grow_to`] would leave the table as it is.
+    pub fn has_room_for(&self, columns: &Schema, dialect: Option<&Dialect>, is_tagged: bool) -> bool {
+        let current = self.metadata();
+        !self.is_new()
+            && current.founder.is_none()
+            && self.is_enough(current, columns, self.dialect_after(dialect).as_ref(), is_tagged)
+    }
+
+    fn dialect_after(&self, later: Option<&Dialect>) -> Option<Dialect> {
+        let first = self.metadata().dialect.as_ref();
+        first.zip(later).map(|(first, later)| first.completed_by(later)).or_else(|| first.or(later).cloned())
+    }
+
+    fn is_enough(
+        &self,
+        metadata: &TableMetadata,
+        columns: &Schema,
+        dialect: Option<&Dialect>,
+        is_tagged: bool,
+    ) -> bool {
+        metadata.columns == *columns
+            && metadata.partition_by == self.metadata().partition_by
+            && metadata.iceberg == self.metadata().iceberg
+            && metadata.dialect.as_ref().zip(dialect).is_none_or(|(stored, own)| stored.agrees_with(own))
+            && metadata.folders == self.initial.folders
+            && (metadata.is_tagged || !is_tagged)
+            && (metadata.has_provenance || !self.initial.has_provenance)
+            && (metadata.has_positions || !self.initial.has_positions)
+    }
+
     /// Makes `columns` the table's schema. False if another attempt has changed it in another way,
     /// in which case the records have to be typed again.
     pub fn grow_to(
@@ -230,26 +260,10 @@ impl<'a> TableState<'a> {
         is_tagged: bool,
         by: Founder,
     ) -> Result<bool> {
-        let current = self.metadata();
-        let completed = current.dialect.as_ref().zip(dialect).map(|(first, later)| first.completed_by(later));
-        let dialect = completed.or_else(|| current.dialect.as_ref().or(dialect).cloned());
-        let is_enough = |metadata: &TableMetadata| {
-            metadata.columns == *columns
-                && metadata.partition_by == current.partition_by
-                && metadata.iceberg == current.iceberg
-                && metadata
-                    .dialect
-                    .as_ref()
-                    .zip(dialect.as_ref())
-                    .is_none_or(|(stored, own)| stored.agrees_with(own))
-                && metadata.folders == self.initial.folders
-                && (metadata.is_tagged || !is_tagged)
-                && (metadata.has_provenance || !self.initial.has_provenance)
-                && (metadata.has_positions || !self.initial.has_positions)
-        };
-        if !self.is_new() && current.founder.is_none() && is_enough(current) {
+        if self.has_room_for(columns, dialect, is_tagged) {
             return Ok(true);
         }
+        let (current, dialect) = (self.metadata(), self.dialect_after(dialect));
         if let (None, Some((_, Some(rival)))) = (&self.stored, &self.read) {
             if rival.has_committed(self.cx)?.is_none() {
                 Ledger::of(self.cx).void(&rival.key_id, rival.sequence)?;
@@ -269,7 +283,8 @@ impl<'a> TableState<'a> {
         if self.store(grown, self.is_new().then_some(by))? {
             return Ok(true);
         }
-        Ok(TableMetadata::stored(self.cx)?.is_some_and(|winner| is_enough(&winner)))
+        Ok(TableMetadata::stored(self.cx)?
+            .is_some_and(|winner| self.is_enough(&winner, columns, dialect.as_ref(), is_tagged)))
     }
 }
 

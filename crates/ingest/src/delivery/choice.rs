@@ -132,11 +132,10 @@ pub(crate) fn choose<'s>(
         let state = ledgers.get(&KeyId::of(&part.key));
         state.is_some_and(|state| state.latest_markers().any(|marker| !marker.disposition.is_held()))
     };
-    let new: Vec<_> = folder.parts.iter().filter(|part| !is_known(part)).collect();
-    let elsewhere = gated_elsewhere(cx, delivery, folder, &new, ledgers)?;
+    let elsewhere = gated_elsewhere(cx, folder, ledgers)?;
     let mut parts = Vec::new();
     for part in folder.parts.iter().filter(|part| !is_gated_alone(part)) {
-        match elsewhere.get(&part.key).filter(|_| !is_known(part)) {
+        match elsewhere.get(&part.key).filter(|gated| gated.is_loaded || !is_known(part)) {
             Some(gated) if is_same(cx, &gated.part, &part.entry)? => {}
             Some(gated) if gated.is_loaded => {
                 return Ok(Choice::Waits(format!(

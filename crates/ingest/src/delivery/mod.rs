@@ -18,7 +18,7 @@ use lakegate_ledger::{Control, Ledger, change_control};
 
 pub(crate) use self::choice::{Choice, choose};
 pub(crate) use self::folder::Folder;
-pub(crate) use self::overlap::restart_outer_runs;
+pub(crate) use self::overlap::claim_parts;
 pub(crate) use self::parts::Parts;
 pub use self::survey::Incomplete;
 pub(crate) use self::survey::survey;

@@ -1,13 +1,16 @@
 //! Parts that more than one marker speaks for. Each is loaded once, under the marker that gets to it first.
+//!
+//! Just before it commits, a run claims a share of each folder that it has parts in. So of two that have a part in
+//! common, the second finds the first, and either sees its commit or keeps it from ever being made.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use lakegate_config::Delivery;
 use lakegate_context::{DatasetContext, Result};
-use lakegate_ledger::{KeyId, KeyState, Ledger, Part};
+use lakegate_ledger::{Claim, DeliveredParts, KeyId, KeyState, Ledger, Part};
 use lakegate_store::par_map;
 
-use super::folder::{Folder, Found, folders_of};
+use super::folder::{Folder, folders_of};
 
 /// A part as the run of another marker has it.
 pub(super) struct Gated {
@@ -26,35 +29,43 @@ pub(super) fn outer_markers(cx: DatasetContext, delivery: &Delivery, folder: &Fo
     Ok(found)
 }
 
-/// An attempt under an outer marker may have listed these parts before their own marker came. It has to look again.
-pub(crate) fn restart_outer_runs(cx: DatasetContext, delivery: &Delivery, folder: &Folder) -> Result<()> {
-    let ledger = Ledger::of(cx);
-    for key_id in outer_markers(cx, delivery, folder)?.iter().map(|marker| KeyId::of(marker)) {
-        let state = ledger.key(&key_id)?;
-        if state.unpublished().is_none() {
-            ledger.void(&key_id, state.next_sequence())?;
-        }
-    }
-    Ok(())
-}
-
-/// By key, what other markers have gated of the deliveries that `parts` may be in.
+/// By key, what other markers have gated of the folders that the parts of `folder` lie in.
 pub(super) fn gated_elsewhere(
     cx: DatasetContext,
-    delivery: &Delivery,
     folder: &Folder,
-    parts: &[&Found],
     ledgers: &BTreeMap<KeyId, KeyState>,
 ) -> Result<HashMap<String, Gated>> {
-    let (ledger, own) = (Ledger::of(cx), KeyId::of(&folder.key));
-    let above: BTreeSet<_> = parts.iter().flat_map(|part| folders_of(delivery, &part.key)).collect();
-    let above: BTreeSet<_> = above.iter().map(|it| KeyId::of(&format!("{it}{}", delivery.marker))).collect();
-    // Where one manifest lists parts outside its folder, any other may.
-    let inside = delivery.folder_of(&folder.key).unwrap_or_default();
-    let reaches_out = parts.iter().any(|part| !part.key.starts_with(inside));
-    let others =
-        ledgers.iter().filter(|(key_id, _)| **key_id != own && (reaches_out || above.contains(key_id)));
-    let commits = par_map(&Vec::from_iter(others), |(key_id, state)| {
+    let ledger = Ledger::of(cx);
+    let claims = par_map(&parents(folder.parts.iter().map(|part| &part.key)), |it| ledger.sharers_of(it))?;
+    let others: BTreeSet<_> = claims
+        .iter()
+        .flatten()
+        .filter(|claim| claim.key != folder.key)
+        .map(|claim| KeyId::of(&claim.key))
+        .collect();
+    gated_under(ledger, &Vec::from_iter(others.iter().filter_map(|key_id| ledgers.get_key_value(key_id))))
+}
+
+/// False if another marker has loaded one of the parts since they were chosen.
+pub(crate) fn claim_parts(cx: DatasetContext, delivery: &DeliveredParts, own: &Claim) -> Result<bool> {
+    let (ledger, keys) = (Ledger::of(cx), || delivery.parts.iter().map(|part| &part.key));
+    let mut rivals = par_map(&parents(keys()), |folder| ledger.share_folder(folder, own))?.concat();
+    // Of a key's claims, only the last can still be committed.
+    rivals.sort_by(|a, b| (&a.key, b.sequence).cmp(&(&b.key, a.sequence)));
+    rivals.dedup_by(|a, b| a.key == b.key);
+    let states = par_map(&rivals, |rival| ledger.settle(rival).map(|state| (KeyId::of(&rival.key), state)))?;
+    let gated = gated_under(ledger, &Vec::from_iter(states.iter().map(|(key_id, state)| (key_id, state))))?;
+    Ok(!keys().any(|key| gated.get(key).is_some_and(|it| it.is_loaded)))
+}
+
+fn parents<'k>(keys: impl Iterator<Item = &'k String>) -> Vec<&'k str> {
+    let parents: BTreeSet<_> =
+        keys.map(|key| key.rsplit_once('/').map_or("", |(parent, _)| parent)).collect();
+    Vec::from_iter(parents)
+}
+
+fn gated_under(ledger: Ledger, markers: &[(&KeyId, &KeyState)]) -> Result<HashMap<String, Gated>> {
+    let commits = par_map(markers, |(key_id, state)| {
         let decided = state.latest_markers().filter(|marker| !marker.disposition.is_held());
         let loading = ledger.unpublished(key_id, state)?.filter(|commit| commit.result.loaded);
         decided

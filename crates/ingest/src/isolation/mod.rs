@@ -75,6 +75,7 @@ pub(crate) fn prepare_safely(attempt: &Attempt, staging: &Staging) -> Result<Pre
 }
 
 fn prepare_apart(attempt: &Attempt, staging: &Staging) -> Result<Prepared> {
+    attempt.options.turn.inspect(|turn| turn.go_alone());
     let mut cause = "";
     for _ in 0..DEATHS {
         let ending = parent::supervise(attempt, staging);

@@ -7,6 +7,7 @@ mod anomalies;
 mod arrival;
 mod audit;
 mod backfill;
+mod backlogs;
 mod ci;
 mod commands;
 mod corrections;

@@ -64,7 +64,7 @@ function drawNode(node, { x, y }, focus, shown) {
   const style = { left: `${x - NODE_SIZE.width / 2}px`, top: `${y - NODE_SIZE.height / 2}px`, width: `${NODE_SIZE.width}px`, height: `${NODE_SIZE.height}px` };
   const letters = [...node.label];
   return node.element = h(`a.node.${STATUSES[node.status].tone}`, { href: nodeRoute(node), title: node.label, draggable: 'false', 'aria-current': node === focus && 'true', style },
-    h('strong', h('span', letters.slice(0, -NAME_END).join('')), h('span', letters.slice(-NAME_END).join(''))),
+    h('strong', { 'aria-label': node.label }, h('span', letters.slice(0, -NAME_END).join('')), h('span', letters.slice(-NAME_END).join(''))),
     h('span.line', badge(node.status), h('span.note', node.owners[0])),
     hidden > 0 && h('span.hidden-count', { title: `${counted(hidden, 'neighbour')} not shown` }, `+${number(hidden)}`));
 }

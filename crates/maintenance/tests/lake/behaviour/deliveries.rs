@@ -279,17 +279,41 @@ fn a_part_under_two_markers_is_loaded_once() {
 #[test]
 fn a_part_in_two_manifests_is_loaded_once() {
     let lake = Lake::new(MANIFEST);
-    (1..=4).for_each(|id| lake.land(&format!("a/{id}.csv"), format!("id\n{id}\n")));
+    (1..=5).for_each(|id| lake.land(&format!("a/{id}.csv"), format!("id\n{id}\n")));
     let url = |id| lake.root().join(format!("lake/landing/d/a/{id}.csv"));
     for (folder, parts) in [
         ("a/", json!(["1.csv"])),
         ("", json!(["a/1.csv", "a/2.csv"])),
         ("b/", json!([url(2), url(3)])),
         ("c/", json!([url(3), url(4)])),
+        ("a/", json!(["1.csv", "4.csv", "5.csv"])),
     ] {
         assert_eq!(lake.gate(&format!("{folder}manifest.json"), parts.to_string()).rows.read, 1, "{folder}");
     }
-    lake.assert_ids(&[1, 2, 3, 4], &[], "");
+    lake.assert_ids(&[1, 2, 3, 4, 5], &[], "");
+}
+
+#[test]
+fn manifests_that_race_for_a_part_load_it_once() {
+    for pause in 0.. {
+        let lake = Arc::new(Lake::new(MANIFEST));
+        (1..=3).for_each(|id| lake.land(&format!("a/{id}.csv"), format!("id\n{id}\n")));
+        lake.land("a/manifest.json", json!(["1.csv", "2.csv"]).to_string());
+        let rival = Arc::clone(&lake);
+        let store = Rigged::new(lake.root(), move |step| {
+            if step == pause {
+                rival.land("manifest.json", json!(["a/2.csv", "a/3.csv"]).to_string());
+                rival.operate(|cx| lakegate_ingest::run(cx, &cx.dataset.source.join("manifest.json")));
+            }
+            true
+        });
+        lake.run_on(store).unwrap();
+        if !lake.root().join("lake/landing/d/manifest.json").exists() {
+            break;
+        }
+        lake.run();
+        lake.assert_ids(&[1, 2, 3], &[], &format!("at step {pause}"));
+    }
 }
 
 #[test]
