@@ -13,7 +13,9 @@ use lakegate_store::MemoryObject;
 use crate::Result;
 
 const FILES: usize = 20;
-const SAMPLING: &str = "first:50000";
+const ROWS: usize = 50_000;
+/// A wide table gives fewer rows.
+const VALUES: usize = 5_000_000;
 
 /// None if nothing has been curated.
 pub(crate) fn profile(lake: LakeContext, dataset: &Dataset) -> Result<Option<Profile>> {
@@ -21,7 +23,8 @@ pub(crate) fn profile(lake: LakeContext, dataset: &Dataset) -> Result<Option<Pro
     if records.objects().is_empty() {
         return Ok(None);
     }
-    let sampling: Sampling = SAMPLING.parse().map_err(Error::Request)?;
+    let rows = (VALUES / records.schema().columns.len().max(1)).clamp(1, ROWS);
+    let sampling: Sampling = format!("first:{rows}").parse().map_err(Error::Request)?;
     let mask = Mask::of(lake.environment, dataset).fitted_to_schema(records.schema());
     let mut profile = records.retry_with_full_inference(Error::is_schema_mismatch, |records| {
         let mut file = Vec::new();

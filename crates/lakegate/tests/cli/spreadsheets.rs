@@ -89,3 +89,14 @@ fn a_declared_short_word_that_the_file_lacks_is_a_column_and_no_struct() {
     let peek = ["peek", "a.csv", "--column", "No.=string", "--column", "Disc. %=double"];
     assert!(sandbox.lakegate(&peek).stderr.contains("so null: `No.`, `Disc. %`"));
 }
+
+#[test]
+fn records_keep_their_lines_after_a_long_run_of_empty_ones() {
+    let sandbox = Sandbox::configured("provenance = true\nread.skip_footer = 1");
+    let gap = "\n\r\n".repeat(400_000);
+    sandbox.load("a.csv", &format!("id,n\n1,5\n{gap}2,7\nend,\n{gap}"));
+    assert_eq!(
+        sandbox.csv("SELECT id, lakegate_line FROM t ORDER BY id"),
+        "id,lakegate_line\n1,2\n2,800003\n"
+    );
+}

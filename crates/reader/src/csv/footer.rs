@@ -127,20 +127,23 @@ impl Csv {
         max_records: usize,
     ) -> impl Iterator<Item = Result<Part, Abort>> + Send + 'a {
         let mut chunks = Some(Chunks::new(text, self.framing(), self.record_bytes, max_records));
-        let (mut held, skipped) = (VecDeque::<Chunk>::new(), self.skip_footer.unwrap_or(0));
+        let (mut held, skipped) = (VecDeque::<(Chunk, usize)>::new(), self.skip_footer.unwrap_or(0));
         std::iter::from_fn(move || {
             loop {
                 let behind = held.iter().skip(1);
-                let rows = behind.clone().flat_map(|chunk| {
-                    chunk.spans.iter().filter(|span| !self.is_empty(&chunk.text[span.range.clone()]))
-                });
-                let is_heavy = behind.map(|chunk| chunk.text.len()).sum::<usize>() > MOST_HELD_BYTES;
+                let rows: usize = behind.clone().map(|(_, rows)| rows).sum();
+                let is_heavy = behind.map(|(chunk, _)| chunk.text.len()).sum::<usize>() > MOST_HELD_BYTES;
                 let wanted = skipped + if is_heavy { 0 } else { LAST_ROWS };
-                if !held.is_empty() && rows.take(wanted).count() == wanted {
-                    return held.pop_front().map(|chunk| Ok(Part::Body(chunk)));
+                if !held.is_empty() && rows >= wanted {
+                    return held.pop_front().map(|(chunk, _)| Ok(Part::Body(chunk)));
                 }
                 match chunks.as_mut()?.next() {
-                    Some(Ok(chunk)) => held.push_back(chunk),
+                    Some(Ok(chunk)) => {
+                        let rows =
+                            chunk.spans.iter().filter(|span| !self.is_empty(&chunk.text[span.range.clone()]));
+                        let rows = rows.take(skipped + LAST_ROWS).count();
+                        held.push_back((chunk, rows));
+                    }
                     Some(Err(abort)) => {
                         (chunks, held) = (None, VecDeque::new());
                         return Some(Err(abort));
@@ -148,7 +151,7 @@ impl Csv {
                     None => {
                         chunks = None;
                         return Some(Ok(Part::End(
-                            self.without_footer(std::mem::take(&mut held).into(), skipped),
+                            self.without_footer(held.drain(..).map(|(chunk, _)| chunk).collect(), skipped),
                         )));
                     }
                 }

@@ -19,7 +19,12 @@ pub(super) struct CsvFraming {
     follows_return: bool,
     /// The beginning of a record that is too long, with the line breaks inside its fields.
     overlong: Option<Frame>,
+    /// How many empty lines have just gone by.
+    empty_lines: usize,
 }
+
+/// Further ones in a row can change nothing, not even what `skip_footer` skips, and so get no span.
+const TELLING_EMPTY_LINES: usize = 2048;
 
 enum Ending {
     At(usize),
@@ -31,7 +36,15 @@ enum Ending {
 
 impl CsvFraming {
     pub(super) fn new(syntax: Syntax, skip_lines: u64, skip_header: bool, most_fields: usize) -> Self {
-        Self { syntax, skip_lines, skip_header, most_fields, follows_return: false, overlong: None }
+        Self {
+            syntax,
+            skip_lines,
+            skip_header,
+            most_fields,
+            follows_return: false,
+            overlong: None,
+            empty_lines: 0,
+        }
     }
 
     fn second_line_end(&self) -> u8 {
@@ -143,6 +156,14 @@ fn without_returns(line: &[u8]) -> usize {
     line.len() - line.iter().rev().take_while(|&&byte| byte == b'\r').count()
 }
 
+fn leading_line_ends(text: &[u8]) -> Option<Frame> {
+    let (mut rest, mut line_ends) = (text, 0);
+    while let [b'\n', after @ ..] | [b'\r', b'\n', after @ ..] = rest {
+        (rest, line_ends) = (after, line_ends + 1);
+    }
+    (line_ends > 0).then(|| Frame { bytes: text.len() - rest.len(), line_ends })
+}
+
 impl Framing for CsvFraming {
     #[inline]
     fn step(&mut self, text: &[u8], stage: Stage) -> Result<Step, Abort> {
@@ -150,7 +171,15 @@ impl Framing for CsvFraming {
             return Ok(Step::Gap(Frame { bytes: 1, line_ends: 0 }));
         }
         if self.skip_lines == 0 && !self.skip_header {
+            if self.empty_lines >= TELLING_EMPTY_LINES
+                && let Some(frame) = leading_line_ends(text)
+            {
+                return Ok(Step::Gap(frame));
+            }
             let step = self.record(text, stage);
+            if let Step::Record { length, .. } = step {
+                self.empty_lines = if length == 0 { self.empty_lines + 1 } else { 0 };
+            }
             if stage == Stage::Limit && matches!(step, Step::Unfinished { .. }) {
                 let ends_line =
                     |pair: &[u8]| pair[0] == b'\n' || (pair[0] == self.second_line_end() && pair[1] != b'\n');
