@@ -35,8 +35,8 @@ show lakegate run
 
 say "Five weeks of deliveries land at once. The last file is far too short, which only its history can tell."
 "$examples/deliveries.sh" lake/landing/deliveries
-echo '$ lakegate run deliveries | grep -A 6 ^FAILED'
-lakegate run deliveries 2>/dev/null | grep -A 6 ^FAILED
+echo '$ lakegate run deliveries | grep -A 6 failed$'
+lakegate run deliveries 2>/dev/null | grep -A 6 failed$
 
 say "Who is hurt when orders fail? Lineage comes from SQL, from OpenLineage events, and from the config."
 show lakegate lineage import warehouse.sql airflow.jsonl

@@ -132,9 +132,10 @@ def test_a_broken_link_would_be_found(tmp_path):
     assert broken_links(tmp_path / "a.md") == ["#b", "b.md#c", "c.png"]
 
 
-def test_each_page_is_in_the_table_of_the_readme():
-    listed = re.findall(r"^\| \[.*?\]\((.*?)\) \|", (ROOT / "README.md").read_text(), re.MULTILINE)
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in listed] == []
+def test_each_page_is_in_the_index():
+    index = ROOT / "docs/README.md"
+    listed = {(index.parent / link.partition("#")[0]).resolve() for link in links(index)}
+    assert set(PAGES) - listed == {index}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

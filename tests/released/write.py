@@ -1,10 +1,11 @@
-"""Writes a small lake with every stored format in it: write.py BINARIES FOLDER"""
+"""Writes two small lakes with every stored format in them: write.py BINARIES FOLDER"""
 
 import json
 import os
 import sys
 from pathlib import Path
 
+from rig.feeds import Feeds
 from rig.lineage import event
 from rig.loopback import call
 from rig.notifier import notifier
@@ -34,6 +35,27 @@ clean = { email = "lower(email)" }
 dataset = "orders"
 rules = "at_rest.dqdl"
 every = "1 day"
+"""
+FEEDS = """
+[datasets.events]
+table_format = "iceberg"
+partition_by = ["bucket(2, id)"]
+dedupe_by = ["id"]
+dedupe_within = "dataset"
+expect = [{ name = "positive", sql = "id > 0" }]
+
+[datasets.customers]
+upsert = { key = ["id"], latest_by = "seq", delete_when = "op = 'D'" }
+
+[datasets.parts]
+delivery = { marker = "_SUCCESS" }
+
+[datasets.stock]
+delivery = { marker = "_SUCCESS", mode = "snapshot" }
+
+[datasets.clicks]
+stream = { kinesis = "clicks" }
+provenance = true
 """
 RULES = {
     "orders.dqdl": 'Rules = [ IsUnique "id" ]\n',
@@ -68,7 +90,7 @@ def erase_a_number_and_a_cleaned_value(shop):
 def learn_a_new_normal(shop):
     for minute, rows in enumerate([10, 10, 10, 10, 40]):
         shop.now = f"2025-03-03T10:0{minute}:00Z"
-        shop.write(f"lake/landing/visits/{minute}.jsonl", '{"page": {"path": "/"}}\n' * rows)
+        shop.write(f"lake/landing/visits/{minute}.jsonl", f'{{"page": {{"path": "/{minute}"}}}}\n' * rows)
         shop.do("run", "visits")
     shop.do("accept", "visits")
     shop.do("pause", "visits", "--reason", "a change of vendor")
@@ -77,7 +99,7 @@ def learn_a_new_normal(shop):
 def audit_and_roll_up(shop):
     shop.now = "2025-03-03T11:00:00Z"
     shop.do("audit", "--due")
-    # The upkeep retires results by their files' age. Those of the other datasets stay.
+    # Maintenance retires results by their files' age. Those of the other datasets stay.
     for result in shop.folder.glob("lake/_lakegate/datasets/visits/results/**/*.json"):
         os.utime(result, (0, 0))
     shop.now = "2025-03-03T13:00:00Z"
@@ -122,6 +144,24 @@ def leave_an_alert_waiting(shop, binaries):
     log.unlink()
 
 
+def load_the_feeds(feeds):
+    feeds.configure(FEEDS)
+    feeds.events("a.csv", 1, 2, -3)
+    feeds.events("b.csv", 2, 4)
+    feeds.do("compact", "events")
+    feeds.events("c.csv", 5)
+    feeds.write(
+        "lake/landing/customers/a.csv", "op,id,seq,city\nI,1,1,Oslo\nI,2,2,Lima\nU,1,3,Kyiv\nD,2,5,\n"
+    )
+    feeds.do("run", "customers")
+    feeds.do("merge", "customers")
+    feeds.deliver("parts", "monday", 1, 2)
+    feeds.deliver("stock", "2025-03-01", 1, 2)
+    feeds.deliver("stock", "2025-03-02", 2, 3)
+    feeds.write("lake/landing/parts/tuesday/3.csv", "id\n3\n")
+    feeds.stream(range(3), range(3, 5))
+
+
 if __name__ == "__main__":
     binaries, folder = (Path(argument).resolve() for argument in sys.argv[1:])
     shop = Shop(binaries, folder, now="2025-03-03T09:00:00Z")
@@ -136,3 +176,4 @@ if __name__ == "__main__":
     record_lineage(shop)
     publish_and_edit(shop)
     leave_an_alert_waiting(shop, binaries)
+    load_the_feeds(Feeds(binaries, folder / "feeds", now="2025-03-03T09:00:00Z"))

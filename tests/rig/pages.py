@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 FENCED = re.compile(r"(?:<!-- ([^\n]*) -->\n)? *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 # shlex alone cannot tell the operator `;` from the argument `';'`.
@@ -47,6 +47,8 @@ def help_texts(binary, *command):
     text = subprocess.check_output([binary, *command, "--help"], env={"COLUMNS": "110"}, text=True)
     texts = {" ".join(["lakegate", *command]): text}
     listed = text.partition("\nCommands:\n")[2].partition("\n\n")[0]
+    if not command:
+        listed = text.partition("\nOptions:\n")[0]
     for name in re.findall(r"^  (\S+)", listed, re.MULTILINE):
         if name != "help":
             texts |= help_texts(binary, *command, name)

@@ -176,7 +176,7 @@ impl Arithmetic {
 
     fn held<T>(&self, result: Option<T>) -> Result<Option<T>> {
         if result.is_none() && self.overflow == Overflow::Error {
-            return exec_err!("A result of `{}` has too many digits for a decimal", self.operator);
+            return exec_err!("A result of `{}` has too many digits for its type", self.operator);
         }
         Ok(result)
     }

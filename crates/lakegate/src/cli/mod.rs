@@ -5,6 +5,7 @@ mod context;
 mod data;
 mod embedded;
 mod flags;
+mod help;
 mod page;
 mod present;
 
@@ -12,7 +13,7 @@ use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 
 use chrono::{DateTime, Utc};
-use clap::{Args, Parser};
+use clap::{Args, FromArgMatches, Parser};
 
 pub use self::context::options;
 pub use self::embedded::{call, describe};
@@ -20,10 +21,10 @@ pub use self::present::Transcript;
 use crate::cli::commands::Command;
 use crate::cli::context::Context;
 
-/// Of the JSON documents that the commands make up themselves.
+/// Of the JSON documents that have no version of their own.
 const JSON_VERSION: u32 = 1;
 
-/// A quality gate for data lakes: good records become Parquet, bad ones go to quarantine, exactly once.
+/// A quality gate for data lakes: good records become a table, bad ones go to quarantine, exactly once.
 #[derive(Parser)]
 #[command(
     name = "lakegate",
@@ -34,6 +35,8 @@ const JSON_VERSION: u32 = 1;
   lakegate check orders.csv --expect 'total > 0'   evaluate it, and store nothing
   lakegate init orders.csv                         write a config for files like it
   lakegate run                                     gate everything that has landed
+
+`lakegate help COMMAND` has the flags and examples of each.
 
 Exit status: 0 fine; 1 the data failed; 2 lakegate could not do its job."
 )]
@@ -96,10 +99,11 @@ impl Status {
 
 /// Runs the command that `arguments` name after the program, and gives its exit status.
 pub fn main(arguments: Vec<OsString>) -> u8 {
-    let Cli { command, globals } = match Cli::try_parse_from(&arguments) {
-        Ok(cli) => cli,
-        Err(error) => return print_usage(&error, arguments.iter().any(|argument| argument == "--json")),
-    };
+    let Cli { command, globals } =
+        match help::grouped().try_get_matches_from(&arguments).and_then(|it| Cli::from_arg_matches(&it)) {
+            Ok(cli) => cli,
+            Err(error) => return print_usage(&error, arguments.iter().any(|argument| argument == "--json")),
+        };
     let is_json = globals.json;
     present::print_warnings();
     let outcome = Context::new(globals).and_then(|context| match crate::is_reader() {

@@ -96,3 +96,29 @@ fn mistakes_are_shown_in_full_and_nothing_but_tables_is_read() {
     ];
     insta::assert_snapshot!(mistakes.map(|sql| sandbox.transcript(&["sql", sql])).join("\n\n"));
 }
+
+#[test]
+fn a_whole_number_never_wraps_around() {
+    let sandbox = Sandbox::configured("columns = { small = 'int' }");
+    sandbox.load("a.csv", &format!("part,n,small\na,{},2000000000\na,5,1\nb,-10,1\nb,,1\n", i64::MAX));
+    for (query, cause) in [
+        ("SELECT n + 1 FROM t", "too many digits"),
+        ("SELECT count(*) FROM t WHERE n * n > 0", "too many digits"),
+        ("SELECT sum(n) FROM t GROUP BY part", "too large for a bigint"),
+        ("SELECT sum(n) OVER (PARTITION BY part) FROM t", "too large for a bigint"),
+        ("SELECT (SELECT sum(DISTINCT n) FROM t WHERE n > 0)", "too large for a bigint"),
+    ] {
+        let ran = sandbox.lakegate(&["sql", query]);
+        assert!(ran.status == 2 && ran.stderr.contains(cause), "{query}: {}{}", ran.stdout, ran.stderr);
+    }
+    let fitting = "SELECT sum(n) AS n, max(small + small) AS twice, sum(small) / count(*) AS mean FROM t";
+    assert_eq!(
+        rows(&sandbox, fitting),
+        json!([{"n": i64::MAX - 5, "twice": 4_000_000_000_u64, "mean": 500_000_000.75}])
+    );
+    let rolled = "SELECT part, sum(small) AS s FROM t GROUP BY ROLLUP (part) HAVING sum(small) > 2 ORDER BY sum(small)";
+    assert_eq!(
+        rows(&sandbox, rolled),
+        json!([{"part": "a", "s": 2_000_000_001}, {"part": null, "s": 2_000_000_003}])
+    );
+}

@@ -1,6 +1,7 @@
 //! A query over whole datasets, for `CustomSql` and for a person at a terminal.
 
 mod mentions;
+mod overflow;
 mod selected;
 
 use std::ops::ControlFlow;
@@ -148,24 +149,26 @@ fn plan(
         .with_allow_dml(false)
         .with_allow_statements(false)
         .verify_plan(&plan)?;
-    let plan = rewritten(plan, adapt::convert_operands)?;
-    rewritten(Analyzer::new().execute_and_check(plan, &OPTIONS, |_, _| {})?, adapt::soften_casts)
+    let plan = rewritten(rewritten(plan, adapt::convert_operands)?, overflow::check_operators)?;
+    let plan = rewritten(Analyzer::new().execute_and_check(plan, &OPTIONS, |_, _| {})?, adapt::soften_casts)?;
+    Ok(plan.transform_up_with_subqueries(overflow::check_sums)?.data)
 }
 
-fn rewritten(
-    plan: LogicalPlan,
-    rewrite: fn(Expr, &DFSchema) -> Result<Transformed<Expr>>,
-) -> Result<LogicalPlan> {
-    let plan = plan.transform_up_with_subqueries(|node| {
-        let node = decimals::convert_inputs(node)?;
-        let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
-        let node = node.map_expressions(|expr| {
-            let name = names.save(&expr);
-            Ok(rewrite(expr, &schema)?.update_data(|expr| name.restore(expr)))
-        })?;
-        node.data.recompute_schema().map(Transformed::yes)
-    });
-    Ok(plan?.data)
+type Rewrite = fn(Expr, &DFSchema) -> Result<Transformed<Expr>>;
+
+fn rewritten(plan: LogicalPlan, rewrite: Rewrite) -> Result<LogicalPlan> {
+    let each = |node| with_expressions(decimals::convert_inputs(node)?, rewrite).map(Transformed::yes);
+    Ok(plan.transform_up_with_subqueries(each)?.data)
+}
+
+/// Its columns keep their names.
+fn with_expressions(node: LogicalPlan, rewrite: Rewrite) -> Result<LogicalPlan> {
+    let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
+    let node = node.map_expressions(|expr| {
+        let name = names.save(&expr);
+        Ok(rewrite(expr, &schema)?.update_data(|expr| name.restore(expr)))
+    })?;
+    node.data.recompute_schema()
 }
 
 fn session() -> Result<SessionState> {

@@ -7,7 +7,7 @@ use crate::cli::context::Context;
 use crate::cli::flags::ChangeFlags;
 use crate::cli::{Status, present};
 
-/// Make the latest anomalies, or the runs that a rule with last() has held, the new baseline
+/// Make the latest anomalies, or the runs that last() has held, the new baseline
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate accept orders                                 every metric that is off now

@@ -11,7 +11,7 @@ use crate::cli::{Status, present};
 #[command(after_help = "Examples:
   lakegate audit                  every [audits.NAME] of the config, now
   lakegate audit orders_daily
-  lakegate audit --due            those whose turn has come, each once; for cron
+  lakegate audit --due            those that a schedule calls for, each once; for cron
 
 The exit status is 1 if a state is FAILED.")]
 pub(crate) struct Audit {

@@ -22,7 +22,7 @@ pub(crate) struct Retract {
     run: NamedRun,
 }
 
-/// Close a held object that is junk, or acknowledge a failure, so that nothing waits for it
+/// Close a held object that is junk, or acknowledge a failure
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate dismiss orders --run 9f2c --reason 'a test file of the vendor'

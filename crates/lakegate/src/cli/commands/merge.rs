@@ -8,11 +8,11 @@ use crate::cli::context::Context;
 use crate::cli::flags::timing;
 use crate::cli::{Status, present};
 
-/// Bring a dataset's upsert table up to date, so that it has the current row of each key
+/// Bring a dataset's upsert table up to date, with the current row of each key
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate merge orders
-  lakegate merge orders --due     only if its turn has come; for cron
+  lakegate merge orders --due     only if its schedule calls for it; for cron
 
 The table is set in [datasets.NAME.upsert], and `sql` has it as latest.NAME. Merging again changes nothing.")]
 pub(crate) struct Merge {
@@ -32,9 +32,8 @@ impl Merge {
             return Ok(Status::Fine);
         };
         if context.json {
-            let (version, name) = (crate::cli::JSON_VERSION, &self.dataset);
             present::json(
-                &json!({"version": version, "dataset": name, "table": table, "rows": rows, "unkeyed": unkeyed}),
+                &json!({"dataset": self.dataset, "table": table, "rows": rows, "unkeyed": unkeyed}),
             )?;
         } else {
             present::line(&format!("{table} is up to date, with {}", counted(rows, "record")))?;

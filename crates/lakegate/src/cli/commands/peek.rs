@@ -10,7 +10,7 @@ use crate::cli::data::Data;
 use crate::cli::flags::DataFlags;
 use crate::cli::{Status, present};
 
-/// Show how a file is read: its dialect, its columns, its records, and which are malformed
+/// Show how a file is read: its dialect, its columns and its malformed records
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate peek orders.csv

@@ -7,7 +7,7 @@ use lakegate_model::text::{counted, grouped, listed, printable};
 use crate::cli::context::Context;
 use crate::cli::{Status, parse_time, present};
 
-/// Follow a dataset's records from landing to curated and quarantine, and name what was lost or changed
+/// Follow a dataset's records from landing on, and name what was lost or changed
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate reconcile orders

@@ -29,9 +29,7 @@ impl Report {
         let (target, bytes) =
             context.lake()?.write_report(&self.out, &Options { samples: !self.no_samples })?;
         if context.json {
-            present::json(
-                &json!({"version": crate::cli::JSON_VERSION, "report": target.to_string(), "bytes": bytes}),
-            )?;
+            present::json(&json!({"report": target.to_string(), "bytes": bytes}))?;
         } else {
             present::line(&format!("wrote {}", printable(&context.short(&target))))?;
         }

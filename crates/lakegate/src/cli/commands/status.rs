@@ -12,7 +12,7 @@ use crate::cli::present::{self, Mood};
 
 const RECORDS_SHOWN: usize = 10;
 
-/// Show what is pending, held, late, failed, quarantined and paused, and when each dataset last loaded
+/// Show what is pending, held, late, failed, quarantined and paused
 #[derive(Args)]
 #[command(after_help = "Examples:
   lakegate status
@@ -59,7 +59,7 @@ impl ShowStatus {
             if is_superseded {
                 present::note("a later run of this key has taken the place of this one");
             }
-            present::gated(context, &gated, Mood::Checked)?;
+            present::gated(context, &gated, Mood::LookedUp)?;
             return Ok(Status::failed_if(is_open));
         }
         let status = if self.wait { lake.wait(dataset, self.timeout) } else { lake.status(dataset) }?;

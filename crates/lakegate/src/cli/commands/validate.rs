@@ -37,7 +37,7 @@ impl Validate {
     pub(super) fn run(&self, context: &Context) -> Result<Status> {
         if self.schema {
             if context.json {
-                present::json(&serde_json::from_str::<Value>(JSON_SCHEMA)?)?;
+                present::foreign_json(&serde_json::from_str::<Value>(JSON_SCHEMA)?)?;
             } else {
                 present::line(JSON_SCHEMA.trim_end())?;
             }

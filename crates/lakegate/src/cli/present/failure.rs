@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 static FIRST: OnceLock<Value> = OnceLock::new();
 
 pub(crate) fn keep(kind: &str, message: &str, help: Option<&str>) {
-    let failure = || json!({"error": {"kind": kind, "message": message, "help": help}});
+    let failure = || json!({"version": crate::cli::JSON_VERSION, "error": {"kind": kind, "message": message, "help": help}});
     if !super::transcript::record(|it| it.failure = it.failure.take().or_else(|| Some(failure()))) {
         FIRST.get_or_init(failure);
     }

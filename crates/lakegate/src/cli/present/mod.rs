@@ -16,10 +16,12 @@ use std::fmt::Debug;
 use std::io::{self, ErrorKind, Write};
 
 use crate::Event;
+use crate::cli::JSON_VERSION;
 use console::style;
 use lakegate_model::Diagnostic;
 use lakegate_model::text::printable;
-use serde::Serialize;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use tracing::Level;
 use tracing::field::Field;
 use tracing_subscriber::filter::Targets;
@@ -49,7 +51,21 @@ pub(crate) fn line(text: &str) -> io::Result<()> {
     }
 }
 
+/// A document of lakegate's own, which gets a `version` unless it has one.
 pub(crate) fn json(document: &impl Serialize) -> io::Result<()> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: Option<IgnoredAny>,
+    }
+    let mut text = serde_json::to_string(document)?;
+    if serde_json::from_str::<Versioned>(&text).is_ok_and(|it| it.version.is_none()) {
+        text.insert_str(1, &format!("\"version\":{JSON_VERSION},"));
+    }
+    line(&text)
+}
+
+/// A document in a format of others.
+pub(crate) fn foreign_json(document: &impl Serialize) -> io::Result<()> {
     line(&serde_json::to_string(document)?)
 }
 

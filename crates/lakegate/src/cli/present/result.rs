@@ -2,7 +2,7 @@ use std::io;
 
 use crate::{RunOutcome, Sample};
 use comfy_table::Color;
-use console::{style, truncate_str};
+use console::{StyledObject, style, truncate_str};
 use lakegate_model::text::{counted, grouped, printable};
 use lakegate_model::{Closed, Outcome, RuleResult, RunResult, State, Widened};
 
@@ -12,16 +12,29 @@ use crate::cli::context::Context;
 const SAMPLE_WIDTH: usize = 160;
 const OUTPUTS_SHOWN: usize = 4;
 
+/// What was done with an object.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mood {
     /// Nothing: the rules are the point, so all are shown.
     Checked,
+    /// The same for a run that is over.
+    LookedUp,
     /// It went through the gate, perhaps as one of thousands, so a clean result takes one line.
     Gated,
     Previewed,
     Replayed {
         is_dry: bool,
     },
+}
+
+impl Mood {
+    fn is_alone(self) -> bool {
+        matches!(self, Self::Checked | Self::LookedUp)
+    }
+
+    fn is_dry(self) -> bool {
+        matches!(self, Self::Previewed | Self::Replayed { is_dry: true })
+    }
 }
 
 /// A result that has no samples, with all its rules.
@@ -46,7 +59,7 @@ pub(crate) fn gated(context: &Context, gated: &RunOutcome, mood: Mood) -> io::Re
         for Widened { column, from, to } in &result.widened {
             line(&printable(&format!(" widens `{column}` from `{from}` to `{to}`")))?;
         }
-        if mood == Mood::Checked || !(is_clean || is_no_news || result.closed.is_some()) {
+        if mood.is_alone() || !(is_clean || is_no_news || result.closed.is_some()) {
             details(context, gated, mood)?;
         }
     }
@@ -54,14 +67,28 @@ pub(crate) fn gated(context: &Context, gated: &RunOutcome, mood: Mood) -> io::Re
     Ok(())
 }
 
-fn headline(context: &Context, RunOutcome { result, is_new, .. }: &RunOutcome, mood: Mood) -> String {
-    let state = match result.state {
-        _ if result.hold.is_some() => style("HELD").red(),
-        _ if result.closed == Some(Closed::Retracted) => style("RETRACTED"),
-        _ if result.closed == Some(Closed::Dismissed) => style("DISMISSED"),
-        State::Failed => style("FAILED").yellow(),
-        State::Succeeded => style("SUCCEEDED").green(),
+/// What has become of the object. `FAILED` would not say: a run that has quarantined one record has loaded the rest.
+fn verdict(result: &RunResult, mood: Mood, is_new: bool) -> StyledObject<&'static str> {
+    let is_all_bad = result.rows.curated == 0 && result.rows.quarantined > 0;
+    let (word, if_dry) = match (result.closed, result.state) {
+        _ if result.hold.is_some() => ("HELD", "WOULD HOLD"),
+        (Some(Closed::Retracted), _) => return style("RETRACTED"),
+        (Some(Closed::Dismissed), _) => return style("DISMISSED"),
+        (_, State::Failed) if mood == Mood::Checked => ("FAILED", ""),
+        (_, State::Succeeded) if mood == Mood::Checked => ("SUCCEEDED", ""),
+        _ if is_all_bad => ("QUARANTINED", "WOULD QUARANTINE"),
+        _ => ("LOADED", "WOULD LOAD"),
     };
+    let word = style(if mood.is_dry() && is_new { if_dry } else { word });
+    match result.state {
+        _ if result.hold.is_some() => word.red(),
+        State::Failed => word.yellow(),
+        State::Succeeded => word.green(),
+    }
+}
+
+fn headline(context: &Context, RunOutcome { result, is_new, .. }: &RunOutcome, mood: Mood) -> String {
+    let state = verdict(result, mood, *is_new);
     if let Some(audit) = &result.audit {
         let (table, records) =
             (printable(&context.short(&result.source)), counted(result.rows.read, "record"));
@@ -72,7 +99,18 @@ fn headline(context: &Context, RunOutcome { result, is_new, .. }: &RunOutcome, m
         Mood::Replayed { .. } => " (no change)",
         _ => " (gated before)",
     };
-    format!("{}  {}  {}{earlier}", state.bold(), printable(&context.short(&result.source)), result.rows)
+    let failed =
+        result.rules.iter().filter(|rule| rule.outcome != Outcome::Pass && !rule.only_warns()).count();
+    let failed = match counted(failed as u64, "rule") {
+        rules if failed > 0 && result.loaded && mood != Mood::Checked => format!("; {rules} failed"),
+        _ => String::new(),
+    };
+    format!(
+        "{}  {}  {}{failed}{earlier}",
+        state.bold(),
+        printable(&context.short(&result.source)),
+        result.rows
+    )
 }
 
 fn details(
@@ -93,10 +131,10 @@ fn details(
     result.analyzers.iter().for_each(|(name, value)| analyzers.push([name.clone(), value.to_string()]));
     analyzers.print()?;
     samples(context, "Failing", failing, result.rows.quarantined + result.rows.dropped)?;
-    if !matches!(mood, Mood::Previewed | Mood::Replayed { is_dry: true }) {
+    if !mood.is_dry() {
         outputs(context, result)?;
     }
-    if mood == Mood::Checked { Ok(()) } else { line("") }
+    if mood.is_alone() { Ok(()) } else { line("") }
 }
 
 fn rules(rules: &[RuleResult]) -> Table {

@@ -122,7 +122,6 @@ fn document(SubjectStatus { name: dataset, objects: status, failed, shards }: &S
         json!({"time": result.started_at, "run_id": result.run_id, "source": result.source, "rows": result.rows})
     });
     json!({
-        "version": crate::cli::JSON_VERSION,
         "dataset": dataset,
         "pending": status.pending.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "incomplete": status.incomplete.iter().map(incomplete).collect::<Vec<_>>(),

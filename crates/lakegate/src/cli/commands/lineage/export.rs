@@ -66,7 +66,7 @@ impl Export {
             context.aws.store().put(&file, lines.into(), PutMode::Overwrite)?;
             format!("wrote {all} to `{}`", context.short(&file))
         } else {
-            return Ok(events.iter().try_for_each(present::json)?);
+            return Ok(events.iter().try_for_each(present::foreign_json)?);
         };
         self.tell(context, &done, json!({"events": events.len()}))
     }

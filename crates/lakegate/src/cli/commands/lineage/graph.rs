@@ -42,7 +42,7 @@ impl Draw {
             Format::Tree => graph.tree(),
             Format::Dot => graph.dot(),
             Format::Mermaid => graph.mermaid(),
-            Format::Json => graph.to_json().to_string(),
+            Format::Json => return Ok(present::json(&graph.to_json()).map(|()| Status::Fine)?),
         };
         match text.trim_end() {
             "" => present::note("the lineage is empty; add a dataset, or use `lakegate lineage import`"),

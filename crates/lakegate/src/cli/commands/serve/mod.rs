@@ -84,7 +84,7 @@ impl Serve {
             let below = new_key.as_ref().map(|key| format!("{KEY_IN_PATH}{key}/")).unwrap_or_default();
             let url = format!("http://{}{below}", listener.local_addr()?);
             if context.json {
-                present::json(&json!({"version": crate::cli::JSON_VERSION, "url": url, "key": new_key}))?;
+                present::json(&json!({"url": url, "key": new_key}))?;
             } else {
                 present::line(&url)?;
                 present::note("serving the lake's page and taking OpenLineage events; stop with Ctrl-C");
