@@ -47,7 +47,9 @@ def test_there_is_a_lake_of_this_release():
 def test_it_holds_what_it_held(shop):
     assert column(shop, "SELECT id FROM orders ORDER BY id") == curated(shop) == CURATED
     assert column(shop, "SELECT line FROM quarantine.orders ORDER BY line") == [5, 6]
-    runs = "SELECT count(*) FROM system.monitoring.runs GROUP BY dataset ORDER BY dataset"
+    runs = (
+        "SELECT count(*) FROM system.monitoring.runs WHERE closed IS NULL GROUP BY dataset ORDER BY dataset"
+    )
     assert column(shop, runs) == [1, 1, 8, 1, 5]
     reasons = {operation.get("reason") for operation in shop.do("status", "--log")}
     assert {"a test file", "request 77", "junk", "a change of vendor"} <= reasons

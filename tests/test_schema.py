@@ -34,7 +34,10 @@ def test_an_example_config_fits(config):
 
 def test_the_examples_in_the_docs_fit():
     examples = [
-        block.text for page in PAGES for block in blocks(page.read_text()) if block.language == "toml"
+        "[datasets.d]\n" * block.marker.startswith("append: ") + block.text
+        for page in PAGES
+        for block in blocks(page.read_text())
+        if block.language == "toml"
     ]
     assert len(examples) > 5
     assert {text: faults(text) for text in examples if faults(text)} == {}
