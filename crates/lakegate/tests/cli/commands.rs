@@ -148,11 +148,8 @@ fn a_closed_pipe_is_quiet() {
 fn every_command_has_examples_and_completions() {
     let sandbox = Sandbox::with(&[]);
     let help = sandbox.lakegate(&["--help"]).stdout;
-    let listed =
-        help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names =
-        listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-    let names: Vec<_> = names.filter(|name| *name != "help").collect();
+    let listed = help.lines().take_while(|line| *line != "Options:").filter(|line| line.starts_with("  "));
+    let names: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
     assert!(names.contains(&"run"));
 
     let completions = sandbox.lakegate(&["completions", "bash"]).stdout;

@@ -46,7 +46,7 @@ fn impact_reaches_from_landing_to_a_dashboard() {
     assert_eq!(impact["datasets"][0]["columns"], json!(["gross", "net_total"]));
     assert_eq!(impact["owners"], json!(["finance", "payments"]));
 
-    let nothing = json!({"datasets": [], "jobs": [], "owners": []});
+    let nothing = json!({"version": 1, "datasets": [], "jobs": [], "owners": []});
     assert_eq!(ask(&sandbox, "impact,orders,--column,id")[0], nothing);
     assert_eq!(ask(&sandbox, "impact,revenue")[0], nothing);
     let sources = &ask(&sandbox, "impact,revenue,--upstream")[0]["datasets"];
