@@ -85,17 +85,9 @@ impl Input {
                 Ok(Parts::of_commit(cx, commit, delivery)?.map(|it| Self::Parts(it.into())))
             }
             // Parts that have come since make another run, which has these too.
-            Some(_) => match Self::open(
-                cx,
-                &location,
-                &commit.key,
-                &state.without(&commit.content),
-                RunOptions { dry_run: true, ..RunOptions::default() },
-            ) {
-                Ok(Opened::Input(input)) => Ok((input.content()? == commit.content).then_some(input)),
-                Ok(Opened::Settled(..)) | Err(Error::Incomplete(..)) => Ok(None),
-                Err(error) if error.is_missing(&location) => Ok(None),
-                Err(error) => Err(error),
+            Some(_) => match Self::after_hold(cx, commit, state)? {
+                Some(input) => Ok((input.content()? == commit.content).then_some(input)),
+                None => Ok(None),
             },
             None => {
                 let Some(object) = open_if_present(cx, &location)? else { return Ok(None) };
@@ -105,6 +97,18 @@ impl Input {
                     || ContentHash::of(&object)? == commit.content;
                 Ok(is_same.then_some(Self::Object(object)))
             }
+        }
+    }
+
+    /// What the folder of a held delivery would give, if `commit` had not been made.
+    pub(crate) fn after_hold(cx: DatasetContext, commit: &Commit, state: &KeyState) -> Result<Option<Self>> {
+        let location = cx.dataset.source.join(commit.landing_key());
+        let options = RunOptions { dry_run: true, ..RunOptions::default() };
+        match Self::open(cx, &location, &commit.key, &state.without(&commit.content), options) {
+            Ok(Opened::Input(input)) => Ok(Some(input)),
+            Ok(Opened::Settled(..)) | Err(Error::Incomplete(..)) => Ok(None),
+            Err(error) if error.is_missing(&location) => Ok(None),
+            Err(error) => Err(error),
         }
     }
 

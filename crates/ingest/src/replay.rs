@@ -5,7 +5,7 @@
 
 use lakegate_context::{DatasetContext, Error, Result};
 use lakegate_ledger::{
-    AttemptId, Commit, Disposition, KeyId, KeyState, Ledger, Marker, Step, control, find_run,
+    AttemptId, Commit, Disposition, Etag, KeyId, KeyState, Ledger, Marker, Step, control, find_run,
 };
 use lakegate_model::RunResult;
 use lakegate_pipeline::{RowFilter, RunOutcome};
@@ -106,6 +106,18 @@ fn try_once(
     let landed = Input::of_commit(cx, &prior, state)?
         .filter(|it| it.parts().is_none_or(|parts| parts.newer.is_none()));
     let control = if dry_run { control(cx) } else { finish_migration(cx) }?;
+    // The folder is as it was, so no `run` looks at it. But another marker has loaded some of its parts since.
+    if landed.is_none()
+        && prior.delivery.is_some()
+        && !prior.result.loaded
+        && let Some(input) = Input::after_hold(cx, &prior, state)?
+        && Etag::of(input.entry()) == prior.etag
+        && input.content()? != prior.content
+    {
+        let attempt =
+            Attempt { cx, key: &prior.key, state, control: &control, input, mode: Mode::Load(None), options };
+        return Ok(conclude(&attempt, &prior, samples)?.unwrap_or(Step::Retry));
+    }
     let mut attempt = |input, source: ReplaySource<'_>| {
         let mode = Mode::Replay(&prior, source);
         conclude(

@@ -104,6 +104,7 @@ fn a_whole_number_never_wraps_around() {
     for (query, cause) in [
         ("SELECT n + 1 FROM t", "too many digits"),
         ("SELECT count(*) FROM t WHERE n * n > 0", "too many digits"),
+        ("SELECT abs(-n - 1) FROM t", "too many digits"),
         ("SELECT sum(n) FROM t GROUP BY part", "too large for a bigint"),
         ("SELECT sum(n) OVER (PARTITION BY part) FROM t", "too large for a bigint"),
         ("SELECT (SELECT sum(DISTINCT n) FROM t WHERE n > 0)", "too large for a bigint"),
@@ -116,6 +117,12 @@ fn a_whole_number_never_wraps_around() {
         rows(&sandbox, fitting),
         json!([{"n": i64::MAX - 5, "twice": 4_000_000_000_u64, "mean": 500_000_000.75}])
     );
+    let computed = "SELECT abs(-small) + 1 AS k, grouping(abs(-small) + 1) AS g FROM t WHERE small = 1 GROUP BY CUBE (abs(-small) + 1) ORDER BY 1";
+    assert_eq!(rows(&sandbox, computed), json!([{"k": null, "g": 1}, {"k": 2, "g": 0}]));
+    let united = "SELECT small * small AS x FROM t UNION SELECT small FROM t ORDER BY 1 DESC LIMIT 1";
+    assert_eq!(rows(&sandbox, united), json!([{"x": 4_000_000_000_000_000_000_u64}]));
+    let sliding = "SELECT sum(DISTINCT small) OVER (ORDER BY small ROWS 1 PRECEDING) AS s FROM t ORDER BY s DESC LIMIT 1";
+    assert_eq!(rows(&sandbox, sliding), json!([{"s": 2_000_000_001}]));
     let rolled = "SELECT part, sum(small) AS s FROM t GROUP BY ROLLUP (part) HAVING sum(small) > 2 ORDER BY sum(small)";
     assert_eq!(
         rows(&sandbox, rolled),

@@ -11,7 +11,7 @@ use std::thread;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Fields, Schema};
 use chrono::{DateTime, Utc};
-use datafusion::common::tree_node::Transformed;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, DataFusionError, Result};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::context::SQLOptions;
@@ -149,8 +149,10 @@ fn plan(
         .with_allow_dml(false)
         .with_allow_statements(false)
         .verify_plan(&plan)?;
-    let plan = rewritten(rewritten(plan, adapt::convert_operands)?, overflow::check_operators)?;
-    let plan = rewritten(Analyzer::new().execute_and_check(plan, &OPTIONS, |_, _| {})?, adapt::soften_casts)?;
+    let analyzed = |plan| Analyzer::new().execute_and_check(plan, &OPTIONS, |_, _| {});
+    // `grouping(…)` finds its argument only as it was written, and checked operators may have wider types.
+    let plan = analyzed(rewritten(plan, adapt::convert_operands)?)?;
+    let plan = rewritten(analyzed(rewritten(plan, overflow::check_operators)?)?, adapt::soften_casts)?;
     Ok(plan.transform_up_with_subqueries(overflow::check_sums)?.data)
 }
 
@@ -164,9 +166,13 @@ fn rewritten(plan: LogicalPlan, rewrite: Rewrite) -> Result<LogicalPlan> {
 /// Its columns keep their names.
 fn with_expressions(node: LogicalPlan, rewrite: Rewrite) -> Result<LogicalPlan> {
     let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
-    let node = node.map_expressions(|expr| {
+    let column = |expr| {
         let name = names.save(&expr);
         Ok(rewrite(expr, &schema)?.update_data(|expr| name.restore(expr)))
+    };
+    let node = node.map_expressions(|expr| match expr {
+        Expr::GroupingSet(_) => expr.map_children(column),
+        _ => column(expr),
     })?;
     node.data.recompute_schema()
 }

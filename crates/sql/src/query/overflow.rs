@@ -4,7 +4,8 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result, exec_datafusion_err};
-use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Projection};
+use datafusion::functions::expr_fn::greatest;
+use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Projection, lit};
 
 use super::with_expressions;
 use crate::arithmetic::{Overflow, calculate};
@@ -22,9 +23,18 @@ pub(super) fn check_operators(expr: Expr, schema: &DFSchema) -> Result<Transform
             }) if is_whole(&left) && is_whole(&right) => {
                 Transformed::yes(calculate(*left, op, *right, Overflow::Error))
             }
+            Expr::Negative(value) if is_whole(&value) => Transformed::yes(negated(*value)),
+            Expr::ScalarFunction(call) if call.name() == "abs" && call.args.iter().all(is_whole) => {
+                let both = call.args.into_iter().flat_map(|value| [value.clone(), negated(value)]);
+                Transformed::yes(greatest(both.collect()))
+            }
             other => Transformed::no(other),
         })
     })
+}
+
+fn negated(value: Expr) -> Expr {
+    calculate(lit(0_i64), Operator::Minus, value, Overflow::Error)
 }
 
 /// Takes each sum as a decimal, and gives it its type back afterwards. So only the result has to fit.
@@ -53,7 +63,10 @@ fn sum_as_decimal(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     expr.transform_up(|mut expr| {
         let terms = match &mut expr {
             Expr::AggregateFunction(call) if call.func.name() == "sum" => &mut call.params.args,
-            Expr::WindowFunction(call) if call.fun.name() == "sum" => &mut call.params.args,
+            // DataFusion slides a frame of distinct values only over a `bigint`.
+            Expr::WindowFunction(call) if call.fun.name() == "sum" && !call.params.distinct => {
+                &mut call.params.args
+            }
             _ => return Ok(Transformed::no(expr)),
         };
         terms

@@ -294,6 +294,18 @@ fn a_part_in_two_manifests_is_loaded_once() {
 }
 
 #[test]
+fn a_held_delivery_is_replayed_without_the_part_that_another_has_loaded() {
+    let lake = Lake::new(&format!("{MANIFEST}{}", expectation("not_one", "id > 1", "fail")));
+    (1..=3).for_each(|id| lake.land(&format!("a/{id}.csv"), format!("id\n{id}\n")));
+    assert!(!lake.gate("a/manifest.json", json!(["1.csv", "2.csv"]).to_string()).loaded);
+    assert!(lake.gate("manifest.json", json!(["a/2.csv", "a/3.csv"]).to_string()).loaded);
+    lake.configure(MANIFEST);
+    lake.replay();
+    assert_eq!((lake.run(), waiting(&lake)), (vec![], vec![]));
+    lake.assert_ids(&[1, 2, 3], &[], "");
+}
+
+#[test]
 fn manifests_that_race_for_a_part_load_it_once() {
     for pause in 0.. {
         let lake = Arc::new(Lake::new(MANIFEST));
