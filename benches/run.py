@@ -1,4 +1,4 @@
-"""Times lakegate beside DuckDB, Polars and, if it is installed, Spark, and then on awkward shapes of data. Linux only."""
+"""Times lakegate beside DuckDB, Polars and any installed Spark, and on awkward shapes of data. Linux only."""
 
 import argparse
 import importlib.util

@@ -45,7 +45,9 @@ def test_a_guide_shows_what_its_commands_print(binaries, tmp_path, guide):
                 text=True,
                 stdout=subprocess.PIPE,
             )
-            assert ran.returncode < 2 and agrees(shown, ran.stdout), f"$ {command}\n{ran.stdout}"
+            # Status 1 is a verdict on the data.
+            assert ran.returncode in (0, 1), f"$ {command}\n{ran.stdout}"
+            assert agrees(shown, ran.stdout), f"$ {command}\n{ran.stdout}"
 
 
 def test_another_output_would_be_found():
