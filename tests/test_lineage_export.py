@@ -114,7 +114,7 @@ def test_datahub_gets_only_run_events_from_the_configured_producer(lake):
         done = lake.run(
             "lineage", "export", "--to", "datahub", "--url", url, "--json", OPENLINEAGE_API_KEY=KEY
         )
-    assert json.loads(done.stdout) == {"to": "datahub", "events": len(requests)}
+    assert json.loads(done.stdout) == {"version": 1, "to": "datahub", "events": len(requests)}
     assert {(request.path, request.headers["authorization"]) for request in requests} == {
         ("/openapi/openlineage/api/v1/lineage", f"Bearer {KEY}")
     }

@@ -21,8 +21,8 @@ def test_a_compaction_merges_files_and_retypes_the_table_and_its_partitions(emul
 
     config.write_text(SETTINGS + 'columns.n = "double"')
     done = json.loads(lakegate("compact", "d", "--no-readers", "--json", "--config", config))
-    of_iceberg = {"snapshots_expired": 0, "orphans_deleted": 0}
-    assert done == {"files_before": 2, "files_after": 1, "rows": 2, "retyped": {"n": "double"}} | of_iceberg
+    others = {"version": 1, "snapshots_expired": 0, "orphans_deleted": 0}
+    assert done == {"files_before": 2, "files_after": 1, "rows": 2, "retyped": {"n": "double"}} | others
     table = glue.get_table(DatabaseName="compacted", Name="d")["Table"]
     [partition] = glue.get_partitions(DatabaseName="compacted", TableName="d")["Partitions"]
     assert [each["StorageDescriptor"]["Columns"][0]["Type"] for each in (table, partition)] == ["double"] * 2

@@ -32,18 +32,3 @@ pub(super) fn grouped() -> Command {
     write!(template, "\n{heading}Options:{heading:#}\n{{options}}{{after-help}}").ok();
     cli.help_template(template)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_command_is_listed_once_and_on_one_line() {
-        let (cli, help) = (Cli::command(), grouped().render_help().to_string());
-        for command in cli.get_subcommands() {
-            let start = format!("  {} ", command.get_name());
-            let lines: Vec<_> = help.lines().filter(|line| line.starts_with(&start)).collect();
-            assert!(matches!(lines[..], [line] if line.len() <= 100), "{start}: {lines:?}");
-        }
-    }
-}

@@ -152,7 +152,13 @@ fn every_command_has_examples_and_completions() {
     let names: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
     assert!(names.contains(&"run"));
 
-    let completions = sandbox.lakegate(&["completions", "bash"]).stdout;
+    // The groups of the help are written out, and the completions are not.
+    let completions = sandbox.lakegate(&["completions", "fish"]).stdout;
+    let commands = completions
+        .lines()
+        .filter_map(|line| line.split_once("needs_command\" -f -a \"")?.1.split('"').next());
+    let mut unlisted: Vec<_> = commands.filter(|command| !names.contains(command)).collect();
+    assert_eq!((unlisted.pop(), unlisted), (Some("help"), vec![]));
     for name in names {
         assert!(
             sandbox.lakegate(&[name, "--help"]).stdout.contains(&format!("Examples:\n  lakegate {name}")),
