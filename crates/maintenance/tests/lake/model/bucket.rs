@@ -11,6 +11,7 @@ use fastrand::Rng;
 use lakegate_context::Error;
 use lakegate_store::memory::{MemoryStore, Transport, WriteRequest};
 
+use super::mishap::Mishap;
 use super::{KEYS, Model, Object, Place, VERSIONS, Work, content, ids, perform, seeds};
 use crate::bucket::{Bucket, on_own_thread};
 
@@ -299,27 +300,11 @@ impl World {
                 (stall, stall + self.random(6))
             }
         };
-        let (is_killed, loss) =
-            (self.random(2) == 0, [Transport::RequestLost, Transport::ReplyLost][self.random(2)]);
-        self.state().story.push(format!("stall at {stall}, {loss:?} at {failure}, killed: {is_killed}"));
-        let (world, has_failed, awake) = (Arc::clone(self), Arc::new(AtomicUsize::new(0)), Mutex::new(()));
-        let failures = Arc::clone(&has_failed);
-        let client = self.client(move |request| {
-            // All the threads of a worker stall together.
-            let _awake = awake.lock().unwrap();
-            if request == stall {
-                on_own_thread(|| world.meanwhile());
-            }
-            match request.cmp(&failure) {
-                std::cmp::Ordering::Equal => {
-                    failures.fetch_add(1, Ordering::Relaxed);
-                    loss
-                }
-                std::cmp::Ordering::Greater if is_killed => Transport::RequestLost,
-                _ => Transport::Delivered,
-            }
-        });
-        self.attempt(work, client, || has_failed.load(Ordering::Relaxed) > 0);
+        let mishap = Mishap::new(stall, failure, |below| self.random(below));
+        self.state().story.push(mishap.to_string());
+        let (world, planned) = (Arc::clone(self), Arc::clone(&mishap));
+        let client = self.client(move |request| planned.befall(request, || world.meanwhile(), || ()));
+        self.attempt(work, client, || mishap.has_failed());
         self.look();
         let seen = if work == (Work::Migrate { is_from_landing: false }) {
             Vec::new()

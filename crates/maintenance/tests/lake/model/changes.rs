@@ -1,14 +1,13 @@
 //! Keys across objects, and the upsert table, while workers race, stall and crash. Changes arrive in any order.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use fastrand::Rng;
 use lakegate_context::{DatasetContext, Error, Result, hex_128, run_id};
 use lakegate_ingest::retract;
-use lakegate_store::memory::Transport;
 
+use super::mishap::Simulation;
 use super::{Work, perform, seeds};
 use crate::bucket::{Bucket, on_own_thread};
 use crate::lake::expectation;
@@ -71,18 +70,67 @@ impl State {
     }
 }
 
+impl Simulation for World {
+    type Job = Job;
+
+    fn bucket(&self) -> &Bucket {
+        &self.bucket
+    }
+
+    fn with_story<T>(&self, work: impl FnOnce(&mut Rng, &mut Vec<String>) -> T) -> T {
+        let State { rng, story, .. } = &mut *self.state();
+        work(rng, story)
+    }
+
+    fn pick(&self) -> Job {
+        let choice = self.random(16);
+        if choice < 6 || self.state().landed.is_empty() {
+            return Job::Other(Work::Gate(self.land()));
+        }
+        let state = &mut *self.state();
+        let (&name, &first) = state.rng.choice(&state.landed).unwrap();
+        match choice {
+            6..9 if self.kind == Kind::Upsert => Job::Merge,
+            9 | 10 => Job::Retract(name, first),
+            11 => Job::Other(Work::Reprocess(name)),
+            12 => Job::Other(Work::Erase(first as u64 + state.rng.u64(..3))),
+            13 => Job::Other(Work::Compact { has_no_readers: true }),
+            14 => Job::Other(Work::Replay),
+            _ => Job::Other(Work::Run),
+        }
+    }
+
+    fn perform(&self, cx: DatasetContext, &job: &Job) -> Result<()> {
+        self.state().story.push(format!("begin {job:?}"));
+        self.state().has_freed |= matches!(job, Job::Retract(..) | Job::Other(Work::Erase(_)));
+        let outcome = match job {
+            Job::Other(work) => perform(cx, work),
+            Job::Merge => merge(cx).map(drop),
+            Job::Retract(name, first) => {
+                let content = hex_128(blake3::hash(self.state().content(first).as_bytes()));
+                retract(cx, &run_id("d", &format!("{name}.csv"), &content), false).map(drop)
+            }
+        };
+        self.state().story.push(format!("end {job:?}: {outcome:?}"));
+        match (job, outcome) {
+            (Job::Other(Work::Erase(id)), Ok(())) => _ = self.state().erased.insert(id),
+            (Job::Retract(..) | Job::Other(Work::Erase(_)), Err(Error::NotFound(_) | Error::Invalid(_))) => {}
+            (_, outcome) => return outcome,
+        }
+        Ok(())
+    }
+
+    fn look(&self) {
+        // Plain Parquet has a row twice while it is compacted.
+        if self.is_iceberg {
+            on_own_thread(|| self.curated());
+        }
+    }
+}
+
 impl World {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
-    }
-
-    fn random(&self, below: usize) -> usize {
-        self.state().rng.usize(..below)
-    }
-
-    #[track_caller]
-    fn check(&self, holds: bool, complaint: impl FnOnce() -> String) {
-        assert!(holds, "{}\n{}", complaint(), self.state().story.join("\n"));
     }
 
     fn configure(&self) {
@@ -119,89 +167,22 @@ impl World {
         name
     }
 
-    fn pick(&self) -> Job {
-        let choice = self.random(16);
-        if choice < 6 || self.state().landed.is_empty() {
-            return Job::Other(Work::Gate(self.land()));
-        }
-        let state = &mut *self.state();
-        let (&name, &first) = state.rng.choice(&state.landed).unwrap();
-        match choice {
-            6..9 if self.kind == Kind::Upsert => Job::Merge,
-            9 | 10 => Job::Retract(name, first),
-            11 => Job::Other(Work::Reprocess(name)),
-            12 => Job::Other(Work::Erase(first as u64 + state.rng.u64(..3))),
-            13 => Job::Other(Work::Compact { has_no_readers: true }),
-            14 => Job::Other(Work::Replay),
-            _ => Job::Other(Work::Run),
-        }
-    }
-
-    fn perform(&self, cx: DatasetContext, job: Job) -> Result<()> {
-        self.state().story.push(format!("begin {job:?}"));
-        self.state().has_freed |= matches!(job, Job::Retract(..) | Job::Other(Work::Erase(_)));
-        let outcome = match job {
-            Job::Other(work) => perform(cx, work),
-            Job::Merge => merge(cx).map(drop),
-            Job::Retract(name, first) => {
-                let content = hex_128(blake3::hash(self.state().content(first).as_bytes()));
-                retract(cx, &run_id("d", &format!("{name}.csv"), &content), false).map(drop)
-            }
-        };
-        self.state().story.push(format!("end {job:?}: {outcome:?}"));
-        match (job, outcome) {
-            (Job::Other(Work::Erase(id)), Ok(())) => _ = self.state().erased.insert(id),
-            (Job::Retract(..) | Job::Other(Work::Erase(_)), Err(Error::NotFound(_) | Error::Invalid(_))) => {}
-            (_, outcome) => return outcome,
-        }
-        Ok(())
-    }
-
-    fn complete(&self, job: Job) {
-        let outcome = self.bucket.with(self.bucket.store.clone(), |cx| self.perform(cx, job));
-        self.check(outcome.is_ok(), || format!("it failed: {outcome:?}"));
-    }
-
     fn round(self: &Arc<Self>) {
         if self.random(10) == 0 {
             self.state().is_flat ^= true;
             self.configure();
-            self.complete(Job::Other(Work::Migrate { is_from_landing: false }));
+            self.complete(&Job::Other(Work::Migrate { is_from_landing: false }));
         }
         let (job, span) = (self.pick(), [20, 50, 100, 250][self.random(4)]);
         let stall = self.random(span);
         let failure = [usize::MAX, stall + self.random(4), self.random(span)][self.random(3)];
-        let (is_killed, loss) =
-            (self.random(2) == 0, [Transport::RequestLost, Transport::ReplyLost][self.random(2)]);
-        self.state().story.push(format!("stall at {stall}, {loss:?} at {failure}, killed: {is_killed}"));
-        let (world, has_failed, awake) = (Arc::clone(self), Arc::new(AtomicBool::new(false)), Mutex::new(()));
-        let failed = Arc::clone(&has_failed);
-        let (client, _) = self.bucket.client(move |request, write| {
-            let _awake = awake.lock().unwrap();
-            if request == stall {
-                on_own_thread(|| (0..=world.random(3)).for_each(|_| world.complete(world.pick())));
-            }
-            // Plain Parquet has a row twice while it is compacted.
-            if write.is_some() && world.is_iceberg {
-                on_own_thread(|| world.curated());
-            }
-            failed.fetch_or(request == failure, Ordering::Relaxed);
-            match request.cmp(&failure) {
-                std::cmp::Ordering::Equal => loss,
-                std::cmp::Ordering::Greater if is_killed => Transport::RequestLost,
-                _ => Transport::Delivered,
-            }
-        });
-        let outcome = self.bucket.with(client, |cx| self.perform(cx, job));
-        self.check(outcome.is_ok() || has_failed.load(Ordering::Relaxed), || {
-            format!("it failed: {outcome:?}")
-        });
-        (0..self.random(3)).for_each(|_| self.complete(self.pick()));
+        self.attempt(&job, stall, failure).ok();
+        (0..self.random(3)).for_each(|_| self.complete(&self.pick()));
         // Only then is it known whether the record is gone.
         if let Job::Other(Work::Erase(_)) = job {
-            self.complete(job);
+            self.complete(&job);
         }
-        self.complete(Job::Other(Work::Run));
+        self.complete(&Job::Other(Work::Run));
         if self.kind == Kind::Upsert {
             self.check_latest()
         } else {
@@ -227,7 +208,7 @@ impl World {
                 return;
             }
             let names = Vec::from_iter(self.state().landed.keys().copied());
-            names.into_iter().for_each(|name| self.complete(Job::Other(Work::Reprocess(name))));
+            names.into_iter().for_each(|name| self.complete(&Job::Other(Work::Reprocess(name))));
             self.state().has_freed = false;
         }
         let (wanted, erased): (BTreeSet<_>, BTreeSet<_>) = {
@@ -262,7 +243,7 @@ impl World {
         if self.random(3) == 0 {
             return;
         }
-        self.complete(Job::Merge);
+        self.complete(&Job::Merge);
         let is_last =
             |record: &Record| log.values().all(|other| other.key != record.key || other.seq <= record.seq);
         let wanted: Vec<_> =

@@ -1,15 +1,14 @@
 //! Deliveries, whose events come late, twice or never, while workers race, stall and crash.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use fastrand::Rng;
 use lakegate_context::{DatasetContext, Error, Result};
 use lakegate_ingest::{retract, run};
 use lakegate_ledger::Ledger;
-use lakegate_store::memory::Transport;
 
+use super::mishap::Simulation;
 use super::{Work, perform, seeds};
 use crate::bucket::{Bucket, on_own_thread};
 use crate::lake::expectation;
@@ -48,18 +47,60 @@ fn id(folder: u64, part: u64) -> u64 {
     (folder * PARTS + part) * 2
 }
 
+impl Simulation for World {
+    type Job = Job;
+
+    fn bucket(&self) -> &Bucket {
+        &self.bucket
+    }
+
+    fn with_story<T>(&self, work: impl FnOnce(&mut Rng, &mut Vec<String>) -> T) -> T {
+        let State { rng, story, .. } = &mut *self.state();
+        work(rng, story)
+    }
+
+    fn pick(&self) -> Job {
+        let key = (0..=self.random(3)).map(|_| self.land()).last().unwrap();
+        let state = &mut *self.state();
+        let folder = state.rng.usize(..state.coming.len());
+        match state.rng.u8(..12) {
+            0..5 => Job::Event(key),
+            5..8 => Job::Event(state.rng.choice(&state.landed).unwrap().clone()),
+            8 if !self.is_snapshot && state.coming[folder].is_empty() => Job::Retract(folder as u64),
+            9 => Job::Other(Work::Compact { has_no_readers: true }),
+            10 => Job::Other(Work::Replay),
+            _ => Job::Other(Work::Run),
+        }
+    }
+
+    fn perform(&self, cx: DatasetContext, job: &Job) -> Result<()> {
+        self.state().story.push(format!("begin {job:?}"));
+        let outcome = match job {
+            Job::Event(key) => run(cx, &cx.dataset.source.join(key)).map(drop),
+            Job::Other(work) => perform(cx, *work),
+            Job::Retract(folder) => {
+                self.state().retracted.insert(*folder);
+                let runs =
+                    perform(cx, Work::Run).and_then(|()| Ledger::of(cx).runs_of(&format!("{folder}/done")));
+                runs.and_then(|runs| {
+                    runs.iter().try_for_each(|it| retract(cx, &it.result.run_id, false).map(drop))
+                })
+            }
+        };
+        self.state().story.push(format!("end {job:?}: {outcome:?}"));
+        if let (Job::Event(_), Err(Error::Incomplete(..))) = (job, &outcome) { Ok(()) } else { outcome }
+    }
+
+    fn look(&self) {
+        if self.is_iceberg {
+            on_own_thread(|| self.check_whole());
+        }
+    }
+}
+
 impl World {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
-    }
-
-    fn random(&self, below: usize) -> usize {
-        self.state().rng.usize(..below)
-    }
-
-    #[track_caller]
-    fn check(&self, holds: bool, complaint: impl FnOnce() -> String) {
-        assert!(holds, "{}\n{}", complaint(), self.state().story.join("\n"));
     }
 
     /// The next file of one of the last folders, or of a new one.
@@ -109,43 +150,6 @@ impl World {
         }
     }
 
-    fn pick(&self) -> Job {
-        let key = (0..=self.random(3)).map(|_| self.land()).last().unwrap();
-        let state = &mut *self.state();
-        let folder = state.rng.usize(..state.coming.len());
-        match state.rng.u8(..12) {
-            0..5 => Job::Event(key),
-            5..8 => Job::Event(state.rng.choice(&state.landed).unwrap().clone()),
-            8 if !self.is_snapshot && state.coming[folder].is_empty() => Job::Retract(folder as u64),
-            9 => Job::Other(Work::Compact { has_no_readers: true }),
-            10 => Job::Other(Work::Replay),
-            _ => Job::Other(Work::Run),
-        }
-    }
-
-    fn perform(&self, cx: DatasetContext, job: &Job) -> Result<()> {
-        self.state().story.push(format!("begin {job:?}"));
-        let outcome = match job {
-            Job::Event(key) => run(cx, &cx.dataset.source.join(key)).map(drop),
-            Job::Other(work) => perform(cx, *work),
-            Job::Retract(folder) => {
-                self.state().retracted.insert(*folder);
-                let runs =
-                    perform(cx, Work::Run).and_then(|()| Ledger::of(cx).runs_of(&format!("{folder}/done")));
-                runs.and_then(|runs| {
-                    runs.iter().try_for_each(|it| retract(cx, &it.result.run_id, false).map(drop))
-                })
-            }
-        };
-        self.state().story.push(format!("end {job:?}: {outcome:?}"));
-        if let (Job::Event(_), Err(Error::Incomplete(..))) = (job, &outcome) { Ok(()) } else { outcome }
-    }
-
-    fn complete(&self, job: &Job) {
-        let outcome = self.bucket.with(self.bucket.store.clone(), |cx| self.perform(cx, job));
-        self.check(outcome.is_ok(), || format!("it failed: {outcome:?}"));
-    }
-
     /// What a reader may see at any moment: no record twice, and no delivery in part.
     fn check_whole(&self) {
         let ids = self.bucket.curated();
@@ -164,30 +168,7 @@ impl World {
         let (job, span) = (self.pick(), [10, 30, 80, 200][self.random(4)]);
         let stall = self.random(span);
         let failure = [usize::MAX, stall + self.random(4), self.random(span)][self.random(3)];
-        let (is_killed, loss) =
-            (self.random(2) == 0, [Transport::RequestLost, Transport::ReplyLost][self.random(2)]);
-        self.state().story.push(format!("stall at {stall}, {loss:?} at {failure}, killed: {is_killed}"));
-        let (world, has_failed, awake) = (Arc::clone(self), Arc::new(AtomicBool::new(false)), Mutex::new(()));
-        let failed = Arc::clone(&has_failed);
-        let (client, _) = self.bucket.client(move |request, write| {
-            let _awake = awake.lock().unwrap();
-            if request == stall {
-                on_own_thread(|| (0..=world.random(3)).for_each(|_| world.complete(&world.pick())));
-            }
-            if write.is_some() && world.is_iceberg {
-                on_own_thread(|| world.check_whole());
-            }
-            failed.fetch_or(request == failure, Ordering::Relaxed);
-            match request.cmp(&failure) {
-                std::cmp::Ordering::Equal => loss,
-                std::cmp::Ordering::Greater if is_killed => Transport::RequestLost,
-                _ => Transport::Delivered,
-            }
-        });
-        let outcome = self.bucket.with(client, |cx| self.perform(cx, &job));
-        self.check(outcome.is_ok() || has_failed.load(Ordering::Relaxed), || {
-            format!("it failed: {outcome:?}")
-        });
+        self.attempt(&job, stall, failure).ok();
         self.complete(&job);
         self.complete(&Job::Other(Work::Run));
 

@@ -4,6 +4,7 @@ mod bucket;
 mod changes;
 mod deliveries;
 mod folder;
+mod mishap;
 mod streams;
 
 use std::collections::{BTreeMap, BTreeSet};

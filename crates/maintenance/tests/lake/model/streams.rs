@@ -1,7 +1,6 @@
 //! Shards whose batches are cut anew, repeated, bisected and interleaved, while workers race, stall and crash.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use chrono::DateTime;
@@ -13,8 +12,9 @@ use lakegate_store::Store;
 use lakegate_store::memory::Transport;
 use lakegate_stream::{Batch, Buffer, Consumed, FirehoseRecord, Verdict, consume, transform};
 
+use super::mishap::Simulation;
 use super::{Work, perform, seeds};
-use crate::bucket::{Bucket, at, at_each_request, crash, on_own_thread};
+use crate::bucket::{Bucket, at, at_each_request, crash};
 use crate::lake::expectation;
 
 const ROUNDS: usize = 14;
@@ -77,18 +77,16 @@ struct World {
     state: Mutex<State>,
 }
 
-impl World {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap()
+impl Simulation for World {
+    type Job = Job;
+
+    fn bucket(&self) -> &Bucket {
+        &self.bucket
     }
 
-    fn random(&self, below: usize) -> usize {
-        self.state().rng.usize(..below)
-    }
-
-    #[track_caller]
-    fn check(&self, holds: bool, complaint: impl FnOnce() -> String) {
-        assert!(holds, "{}\n{}", complaint(), self.state().story.join("\n"));
+    fn with_story<T>(&self, work: impl FnOnce(&mut Rng, &mut Vec<String>) -> T) -> T {
+        let State { rng, story, .. } = &mut *self.state();
+        work(rng, story)
     }
 
     fn pick(&self) -> Job {
@@ -120,36 +118,17 @@ impl World {
         self.state().story.push(format!("end {job:?}: {outcome:?}"));
         outcome
     }
+}
 
-    fn complete(&self, job: &Job) {
-        let outcome = self.bucket.with(self.bucket.store.clone(), |cx| self.perform(cx, job));
-        self.check(outcome.is_ok(), || format!("it failed: {outcome:?}"));
+impl World {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
     }
 
     fn round(self: &Arc<Self>) {
         let (job, span) = (self.pick(), [4, 10, 30, 60][self.random(4)]);
         let (stall, failure) = (self.random(span), self.random(span + 10));
-        let (is_killed, loss) =
-            (self.random(2) == 0, [Transport::RequestLost, Transport::ReplyLost][self.random(2)]);
-        self.state().story.push(format!("stall at {stall}, {loss:?} at {failure}, killed: {is_killed}"));
-        let (world, has_failed, awake) = (Arc::clone(self), Arc::new(AtomicBool::new(false)), Mutex::new(()));
-        let failed = Arc::clone(&has_failed);
-        let (client, _) = self.bucket.client(move |request, _| {
-            let _awake = awake.lock().unwrap();
-            if request == stall {
-                on_own_thread(|| (0..=world.random(3)).for_each(|_| world.complete(&world.pick())));
-            }
-            failed.fetch_or(request == failure, Ordering::Relaxed);
-            match request.cmp(&failure) {
-                std::cmp::Ordering::Equal => loss,
-                std::cmp::Ordering::Greater if is_killed => Transport::RequestLost,
-                _ => Transport::Delivered,
-            }
-        });
-        let outcome = self.bucket.with(client, |cx| self.perform(cx, &job));
-        self.check(outcome.is_ok() || has_failed.load(Ordering::Relaxed), || {
-            format!("it failed: {outcome:?}")
-        });
+        let outcome = self.attempt(&job, stall, failure);
         match &job {
             Job::Batch(shard, numbers) if outcome.is_err() => {
                 for half in numbers.chunks(1 + self.random(numbers.len())) {
