@@ -36,7 +36,7 @@ pub fn convoy_length(cx: DatasetContext, objects: &[Entry]) -> usize {
             && dataset.upsert.is_none()
             && dataset.delivery.is_none()
             && dataset.stream.is_none()
-            // A message says that a dataset has recovered, which depends on the order.
+            // Alerts from this process go out in the order of their runs.
             && cx.environment.alerts.is_none()
     };
     if small.clone().nth(LANES - 1).is_some() && is_independent() { small.count() } else { 0 }

@@ -103,21 +103,25 @@ fn try_once(
         samples.extend(outcome.iter_mut().flat_map(|outcome| outcome.samples.drain(..)));
         return Ok(Step::Done(outcome));
     }
-    let landed = Input::of_commit(cx, &prior, state)?
-        .filter(|it| it.parts().is_none_or(|parts| parts.newer.is_none()));
+    let is_held_delivery = prior.delivery.is_some() && !prior.result.loaded;
+    let landed = if is_held_delivery {
+        Input::after_hold(cx, &prior, state)
+    } else {
+        Input::of_commit(cx, &prior, state)
+    }?;
     let control = if dry_run { control(cx) } else { finish_migration(cx) }?;
-    // The folder is as it was, so no `run` looks at it. But another marker has loaded some of its parts since.
-    if landed.is_none()
-        && prior.delivery.is_some()
-        && !prior.result.loaded
-        && let Some(input) = Input::after_hold(cx, &prior, state)?
-        && Etag::of(input.entry()) == prior.etag
+    if let Some(input) = landed.clone().filter(|_| is_held_delivery)
         && input.content()? != prior.content
     {
+        // A folder that has changed is left to `run`. In one that has not, another marker has loaded some parts since.
+        if Etag::of(input.entry()) != prior.etag {
+            return Ok(Step::Done(None));
+        }
         let attempt =
             Attempt { cx, key: &prior.key, state, control: &control, input, mode: Mode::Load(None), options };
         return Ok(conclude(&attempt, &prior, samples)?.unwrap_or(Step::Retry));
     }
+    let landed = landed.filter(|it| it.parts().is_none_or(|parts| parts.newer.is_none()));
     let mut attempt = |input, source: ReplaySource<'_>| {
         let mode = Mode::Replay(&prior, source);
         conclude(
